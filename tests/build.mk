@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: MIT
+#
+# A suite is a target listed in TEST_SUITES. It leaves TAP (*.tap) or JUnit (*.xml) files in
+# $(RESULTS), and fails if it could not run to its end.
+
+RESULTS := $(BUILD)/results
+PYTHON := /usr/bin/python3
+PYTEST := $(PYTHON) -B -m pytest -q -p no:cacheprovider
+export KSYMRES_BUILD := $(abspath $(BUILD))
+
+TEST_PACKAGES += libgtest-dev python3-pytest strace binutils xz-utils zstd
+TEST_SUITES += test-unit test-asan test-cli
+
+UNIT_TESTS := $(BUILD)/tests/unit_tests
+GUEST_TESTS := $(BUILD)/tests/guest_tests
+SUPPORT_OBJECTS := $(call objects,$(sort $(wildcard tests/support/*.cpp)))
+GTEST_LIBS ?= -lgtest -lgtest_main
+
+$(BUILD)/obj/tests/%.o: INCLUDES += $(PRIVATE_INCLUDES) -Itools -Itests
+# Optimising GoogleTest's macros costs more than it saves.
+$(BUILD)/obj/tests/unit/%.o: CXXFLAGS := -O0
+
+$(UNIT_TESTS): $(call objects,$(sort $(wildcard tests/unit/*.cpp))) $(TEXT_OBJECTS)
+$(GUEST_TESTS): $(call objects,$(sort $(wildcard tests/guest/*.cpp)))
+$(UNIT_TESTS) $(GUEST_TESTS): $(SUPPORT_OBJECTS) $(STATIC_LIB)
+	$(call step,LINK) $(CXX) $(filter %.o,$^) $(STATIC_LIB) $(GTEST_LIBS) $(ALL_LDFLAGS) -o $@
+
+.PHONY: test test-unit test-asan test-tsan test-cli
+test: ## install what is missing, then run the unit, command-line and VM tests
+	@tools/scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@rm -rf $(RESULTS)
+	@$(MAKE) -k -Otarget $(TEST_SUITES); $(PYTHON) tests/summarize.py --make-status $$? $(RESULTS)
+
+test-unit: $(UNIT_TESTS) ## run the library's tests
+	$< --gtest_brief=1 --gtest_output=xml:$(RESULTS)/unit$(subst $(comma),-,$(SANITIZE:%=-%)).xml
+
+comma := ,
+sanitized = $(MAKE) test-unit BUILD=$(BUILD)/$(1) RESULTS=$(RESULTS) SANITIZE=$(2) CXXFLAGS='-O0 -g1'
+
+test-asan: ## the same under ASan and UBSan
+	+@$(call sanitized,asan,address$(comma)undefined)
+
+test-tsan: ## the same under TSan
+	+@$(call sanitized,tsan,thread)
+
+test-cli: all ## run the command-line tests
+	$(PYTEST) tests/cli --junitxml=$(RESULTS)/cli.xml
