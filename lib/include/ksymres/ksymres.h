@@ -195,7 +195,8 @@ typedef int (*ksymres_module_visitor)(const struct ksymres_module *module, void 
 /** Visits the loaded modules, newest first. */
 int ksymres_list_modules(struct ksymres *resolver, ksymres_module_visitor visit, void *context);
 
-/** Module loads and unloads as they happen. Needs the module, but no privilege. One thread at a time. */
+/** Module loads and unloads as they happen. Needs the module, but no privilege. One thread at a
+ * time. */
 struct ksymres_watch;
 
 enum ksymres_event_type {

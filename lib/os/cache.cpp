@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+#include "os/cache.hpp"
+
+#include "os/checksum.hpp"
+#include "os/error.hpp"
+
+#include <cstdlib>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace ksr {
+namespace {
+
+using Seal = uint64_t;
+
+// Seeded with the name, so that a renamed file fails the check too.
+Seal seal_of(const std::string &name, std::string_view content) {
+    return checksum(content, checksum(name));
+}
+
+bool is_trusted(const struct stat &status) {
+    return (status.st_uid == 0 || status.st_uid == geteuid()) &&
+           (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+std::string environment(const char *name) {
+    const char *value = secure_getenv(name);
+    return value ? value : "";
+}
+
+void make_directories(const std::string &path) {
+    for (size_t end = 0; end != std::string::npos;) {
+        end = path.find('/', end + 1);
+        mkdir(path.substr(0, end).c_str(), 0700);
+    }
+}
+
+} // namespace
+
+std::string cache_directory() {
+    if (std::string chosen = environment("KSYMRES_CACHE_DIR"); !chosen.empty())
+        return chosen;
+    // Under sudo, HOME may be someone else's.
+    if (geteuid() == 0)
+        return "/var/cache/ksymres";
+    if (const std::string xdg = environment("XDG_CACHE_HOME"); xdg.starts_with('/'))
+        return xdg + "/ksymres";
+    const std::string home = environment("HOME");
+    return home.empty() ? "" : home + "/.cache/ksymres";
+}
+
+std::optional<Bytes> load_cached(const std::string &name) {
+    const std::string directory = cache_directory();
+    if (directory.empty())
+        return std::nullopt;
+    const std::string path = directory + '/' + name;
+    const Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    struct stat status {};
+    if (!fd || fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode) || !is_trusted(status) ||
+        status.st_size < static_cast<off_t>(sizeof(Seal)))
+        return std::nullopt;
+
+    try {
+        const Bytes file = map_file(fd, status.st_size, path);
+        Bytes content = file.slice(0, file.view.size() - sizeof(Seal));
+        Seal seal = 0;
+        std::memcpy(&seal, file.view.data() + content.view.size(), sizeof seal);
+        if (seal == seal_of(name, content.view))
+            return content;
+    } catch (const Error &) {
+    }
+    return std::nullopt;
+}
+
+bool store_cached(const std::string &name, std::string content) {
+    const std::string directory = cache_directory();
+    if (directory.empty())
+        return false;
+    const Seal seal = seal_of(name, content);
+    content.append(reinterpret_cast<const char *>(&seal), sizeof seal);
+    make_directories(directory);
+    try {
+        replace_file(directory + '/' + name, content, 0600, Durability::disposable);
+        return true;
+    } catch (const Error &) {
+        return false;
+    }
+}
+
+} // namespace ksr
