@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: MIT
+"""Starts QEMU and its file servers, and collects what the guest reports."""
+
+import os
+import platform
+import re
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+VIRTIOFSD = "/usr/lib/qemu/virtiofsd"
+# A child must not outlive a runner that is killed outright.
+TIED_TO_PARENT = ["setpriv", "--pdeathsig", "KILL"]
+
+
+class Failure(Exception):
+    """The guest cannot be started; the text says why."""
+
+
+@dataclass
+class Kernel:
+    architecture: str
+    image: Path
+    modules: Path
+
+    @property
+    def release(self) -> str:
+        return self.modules.name
+
+
+@dataclass
+class Guest:
+    kernel: Kernel
+    root: Path
+    mounts: dict[Path, str]
+    memory_mb: int
+    kernel_options: str
+    interactive: bool
+
+
+@dataclass
+class Outcome:
+    console: str
+    timed_out: bool
+    status: int | None = None
+    taint: int = 0
+
+
+@contextmanager
+def running(command: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen(TIED_TO_PARENT + command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def has_working_kvm() -> bool:
+    # Some nested hosts offer /dev/kvm without the CPU flag, and guests hang there.
+    return (platform.machine() == "x86_64" and os.access("/dev/kvm", os.R_OK | os.W_OK)
+            and re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()) is not None)
+
+
+def board_options(guest: Guest) -> list[str]:
+    if guest.kernel.architecture == "arm64":
+        board, serial = "qemu-system-aarch64 -M virt -cpu cortex-a72 -accel tcg", "ttyAMA0"
+    else:
+        processor = "-cpu host -accel kvm" if has_working_kvm() else "-cpu qemu64,+rdrand -accel tcg"
+        board, serial = f"qemu-system-x86_64 -M q35 {processor}", "ttyS0"
+    # A busy host stalls an emulated timer, which the kernel would take for broken hardware.
+    options = f"console={serial} loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable"
+    return [*board.split(), "-append", f"{options} {guest.kernel_options}"]
+
+
+def serve_folder(stack: ExitStack, folder: Path, mode: str, path: Path, log: IO[bytes]) -> None:
+    """Starts a file server. Its socket listens before it does, so there is nothing to wait for."""
+    # virtiofsd insists on being root, but a user namespace satisfies it.
+    as_root = [] if os.geteuid() == 0 else ["unshare", "--map-root-user", "--map-auto"]
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(path))
+        listener.listen()
+        source = str(folder).replace(",", r"\,")
+        command = [*as_root, VIRTIOFSD, f"--fd={listener.fileno()}", "-o", f"source={source}",
+                   "-o", "sandbox=chroot", "-o", f"cache={'always' if mode == 'ro' else 'auto'}"]
+        stack.enter_context(running(command, pass_fds=[listener.fileno()], stdout=log, stderr=log,
+                                    stdin=subprocess.DEVNULL))
+
+
+def share_options(stack: ExitStack, guest: Guest, scratch: Path, log: IO[bytes]) -> list[str]:
+    shares = {"root": (guest.root, "ro")}
+    shares |= {f"share{number}": mount for number, mount in enumerate(guest.mounts.items())}
+    options = []
+    for tag, (folder, mode) in shares.items():
+        if not folder.is_dir():
+            raise Failure(f"{folder} is not a folder")
+        serve_folder(stack, folder, mode, scratch / tag, log)
+        options += ["-chardev", f"socket,id={tag},path={scratch / tag}",
+                    "-device", f"vhost-user-fs-pci,chardev={tag},tag={tag}"]
+    return options
+
+
+def port_options(name: str, path: str | Path) -> list[str]:
+    return ["-chardev", f"file,id={name},path={path}",
+            "-device", f"virtserialport,chardev={name},name={name}"]
+
+
+def relay(stack: ExitStack, destination: IO[str]) -> int:
+    """Returns a pipe that leads to a stream. QEMU reopens its files, which not every stream allows."""
+    process = stack.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=destination))
+    assert process.stdin
+    return process.stdin.fileno()
+
+
+def boot(guest: Guest, scratch: Path, timeout: float | None) -> Outcome:
+    """Boots scratch/initramfs and waits for the guest to stop."""
+    console, status, log_path = scratch / "console", scratch / "status", scratch / "log"
+    timed_out = False
+    with ExitStack() as stack:
+        log = stack.enter_context(log_path.open("wb"))
+        pipes = {"stdout": relay(stack, sys.stdout), "stderr": relay(stack, sys.stderr)}
+        command = [
+            *board_options(guest), "-nodefaults", "-display", "none", "-no-reboot", "-smp", "2",
+            "-m", str(guest.memory_mb), "-machine", "memory-backend=ram",
+            "-object", f"memory-backend-memfd,id=ram,size={guest.memory_mb}M,share=on",
+            "-kernel", str(guest.kernel.image), "-initrd", str(scratch / "initramfs"),
+            "-serial", f"file:{console}", "-device", "virtio-serial-pci",
+            *port_options("status", status), *share_options(stack, guest, scratch, log),
+        ]
+        for name, pipe in pipes.items():
+            command += port_options(name, f"/dev/fd/{pipe}")
+        if guest.interactive:
+            command += ["-chardev", "stdio,id=shell,signal=off", "-device", "virtconsole,chardev=shell"]
+        terminal = None if guest.interactive else subprocess.DEVNULL
+        qemu = stack.enter_context(
+            running(command, pass_fds=list(pipes.values()), stdin=terminal, stdout=terminal, stderr=log))
+        try:
+            if qemu.wait(timeout) != 0:
+                raise Failure(f"QEMU failed:\n{log_path.read_text()}")
+        except subprocess.TimeoutExpired:
+            timed_out = True
+
+    return Outcome(console.read_text(errors="replace"), timed_out,
+                   *(int(word) for word in status.read_text().split()))
