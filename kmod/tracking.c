@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The list of loaded modules, which the kernel does not export.
+ *
+ * No reference is taken, since that would make rmmod fail. Instead, the loader
+ * announces MODULE_STATE_GOING before it frees a module, and the notifier then
+ * waits for modules_lock. So that lock is never held across a copy to or from
+ * user space, which a caller can stall for ever.
+ */
+
+#include <linux/atomic.h>
+#include <linux/kobject.h>
+#include <linux/ktime.h>
+#include <linux/list.h>
+#include <linux/notifier.h>
+#include <linux/rwsem.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "ksymres.h"
+
+struct tracked_module {
+	struct list_head node;
+	const struct module *mod;
+	struct ksymres_region regions[KSYMRES_MEM_SLOTS];
+};
+
+static DECLARE_RWSEM(modules_lock);
+static LIST_HEAD(tracked_modules);
+static bool stopped;
+
+/* Written under the lock, and read without it. */
+static atomic64_t current_generation;
+static unsigned long lowest_address = ULONG_MAX, highest_address;
+
+u64 ksymres_generation(void)
+{
+	return atomic64_read(&current_generation);
+}
+
+/* Spares core addresses the lock and the walk of the list. */
+bool ksymres_may_be_in_module(unsigned long address)
+{
+	return address >= READ_ONCE(lowest_address) && address < READ_ONCE(highest_address);
+}
+
+void ksymres_lock_modules(void)
+{
+	down_read(&modules_lock);
+}
+
+void ksymres_unlock_modules(void)
+{
+	up_read(&modules_lock);
+}
+
+/*
+ * Some time after MODULE_STATE_LIVE, and with no further event, the loader
+ * switches to the symbol table without init symbols, then frees the init regions.
+ */
+static bool is_stable(const struct module *mod)
+{
+	return rcu_access_pointer(mod->kallsyms) == &mod->core_kallsyms;
+}
+
+/* The init regions come last, and a stable module has none. */
+static unsigned int region_limit(bool stable)
+{
+	return stable ? KSYMRES_MEM_INIT_TEXT : KSYMRES_MEM_SLOTS;
+}
+
+bool ksymres_locate(unsigned long address, struct ksymres_place *place)
+{
+	const struct tracked_module *entry;
+	unsigned int i;
+
+	lockdep_assert_held(&modules_lock);
+	list_for_each_entry(entry, &tracked_modules, node) {
+		place->mod = entry->mod;
+		place->stable = is_stable(entry->mod);
+		for (i = KSYMRES_MEM_TEXT; i < region_limit(place->stable); i++) {
+			place->region = i;
+			place->offset = address - entry->regions[i].start;
+			if (place->offset < entry->regions[i].size)
+				return true;
+		}
+	}
+	return false;
+}
+
+const struct module *ksymres_find_module(const char *name)
+{
+	const struct tracked_module *entry;
+
+	lockdep_assert_held(&modules_lock);
+	list_for_each_entry(entry, &tracked_modules, node) {
+		if (!strcmp(entry->mod->name, name))
+			return entry->mod;
+	}
+	return NULL;
+}
+
+u32 ksymres_count_modules(void)
+{
+	const struct list_head *node;
+	u32 count = 0;
+
+	lockdep_assert_held(&modules_lock);
+	list_for_each(node, &tracked_modules)
+		count++;
+	return count;
+}
+
+static void describe_module(const struct tracked_module *entry,
+			    struct ksymres_module_record *record)
+{
+	bool stable = is_stable(entry->mod);
+	unsigned int i;
+
+	BUILD_BUG_ON(sizeof(record->name) < sizeof(entry->mod->name));
+	strscpy_pad(record->name, entry->mod->name, sizeof(entry->mod->name));
+	record->flags = stable ? KSYMRES_MODULE_STABLE : 0;
+	for (i = KSYMRES_MEM_TEXT; i < region_limit(stable); i++) {
+		if (!entry->regions[i].size)
+			continue;
+		record->regions[i].start = entry->regions[i].start;
+		record->regions[i].size = entry->regions[i].size;
+	}
+}
+
+void ksymres_describe_modules(struct ksymres_module_record *zeroed)
+{
+	const struct tracked_module *entry;
+
+	lockdep_assert_held(&modules_lock);
+	list_for_each_entry(entry, &tracked_modules, node)
+		describe_module(entry, zeroed++);
+}
+
+static struct tracked_module *find_entry(const struct module *mod)
+{
+	struct tracked_module *entry;
+
+	list_for_each_entry(entry, &tracked_modules, node) {
+		if (entry->mod == mod)
+			return entry;
+	}
+	return NULL;
+}
+
+static int track(const struct module *mod, gfp_t gfp)
+{
+	struct tracked_module *entry;
+	unsigned int i;
+
+	if (stopped || find_entry(mod))
+		return 0;
+
+	entry = kzalloc(sizeof(*entry), gfp);
+	if (!entry)
+		return -ENOMEM;
+
+	entry->mod = mod;
+	ksymres_read_regions(mod, entry->regions);
+	for (i = KSYMRES_MEM_TEXT; i < KSYMRES_MEM_SLOTS; i++) {
+		const struct ksymres_region *region = &entry->regions[i];
+
+		if (!region->size)
+			continue;
+		WRITE_ONCE(lowest_address, min(lowest_address, region->start));
+		WRITE_ONCE(highest_address, max(highest_address, region->start + region->size));
+	}
+	list_add(&entry->node, &tracked_modules);
+	return 0;
+}
+
+static void forget(struct tracked_module *entry)
+{
+	if (!entry)
+		return;
+	list_del(&entry->node);
+	kfree(entry);
+}
+
+static int on_module_event(struct notifier_block *block, unsigned long state, void *data)
+{
+	const struct module *mod = data;
+	u64 generation;
+
+	down_write(&modules_lock);
+	/* LIVE tracks too, for a module that was past COMING but not in sysfs when we started. */
+	if (state == MODULE_STATE_GOING)
+		forget(find_entry(mod));
+	else
+		track(mod, GFP_KERNEL | __GFP_NOFAIL);
+	generation = atomic64_inc_return(&current_generation);
+	up_write(&modules_lock);
+
+	if (state == MODULE_STATE_LIVE)
+		ksymres_announce(KSYMRES_CMD_MODULE_LOADED, mod->name, generation);
+	else if (state == MODULE_STATE_GOING)
+		ksymres_announce(KSYMRES_CMD_MODULE_UNLOADED, mod->name, generation);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block module_notifier = {
+	.notifier_call = on_module_event,
+};
+
+/*
+ * The notifier does not replay the past, but /sys/module lists it. A module's
+ * state becomes GOING before that event is sent, so one that is in any other
+ * state here has the event still to come.
+ */
+static int __init track_earlier_modules(void)
+{
+	const struct kobject *own = &THIS_MODULE->mkobj.kobj;
+	struct kobject *kobj;
+	int err = 0;
+
+	down_write(&modules_lock);
+	spin_lock(&own->kset->list_lock);
+	list_for_each_entry(kobj, &own->kset->list, entry) {
+		const struct module *mod;
+
+		if (kobj->ktype != own->ktype)
+			continue;
+		/* Built-in code has a folder there, but no struct module. */
+		mod = container_of(kobj, struct module_kobject, kobj)->mod;
+		if (!mod || READ_ONCE(mod->state) == MODULE_STATE_GOING)
+			continue;
+		err = track(mod, GFP_ATOMIC);
+		if (err)
+			break;
+	}
+	spin_unlock(&own->kset->list_lock);
+	up_write(&modules_lock);
+	return err;
+}
+
+int __init ksymres_tracking_init(void)
+{
+	int err;
+
+	/* A netlink socket outlives the module, so a reload must not repeat a generation. */
+	atomic64_set(&current_generation, ktime_get_ns());
+
+	err = register_module_notifier(&module_notifier);
+	if (err)
+		return err;
+
+	err = track_earlier_modules();
+	if (err)
+		ksymres_tracking_exit();
+	return err;
+}
+
+void ksymres_tracking_exit(void)
+{
+	struct tracked_module *entry, *next;
+
+	/* Netlink still answers, and must not see an entry that no event would remove. */
+	down_write(&modules_lock);
+	stopped = true;
+	list_for_each_entry_safe(entry, next, &tracked_modules, node)
+		forget(entry);
+	up_write(&modules_lock);
+
+	unregister_module_notifier(&module_notifier);
+}
