@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: MIT
+#include "api/boundary.hpp"
+#include "debug/line_resolver.hpp"
+
+#include <mutex>
+
+using namespace ksr;
+
+struct ksymres_lines {
+    LineResolver resolver;
+    std::mutex turn;
+    // The caller's structs can have other sizes than ours.
+    std::vector<ksymres_symbol> symbols;
+    std::vector<ksymres_source> sources;
+};
+
+namespace {
+
+// Large batches are cut up, so that the copies stay small.
+constexpr size_t chunk_size = 16384;
+
+// The first versions of the structs.
+constexpr size_t least_symbol_size = offsetof(ksymres_symbol, flags) + sizeof(uint16_t);
+constexpr size_t least_source_size = offsetof(ksymres_source, status) + sizeof(uint32_t);
+
+void copy_struct(void *to, size_t to_size, const void *from, size_t from_size) {
+    std::memcpy(to, from, std::min(to_size, from_size));
+    if (to_size > from_size)
+        std::memset(static_cast<char *>(to) + from_size, 0, to_size - from_size);
+}
+
+// Has find(first) fill lines->sources for each chunk, and hands the answers over.
+template <class Find>
+int answer(ksymres_lines *lines, const void *questions, size_t count, ksymres_source *sources,
+           size_t source_size, Find find) {
+    require(lines && (count == 0 || (questions && sources)), "an argument is NULL");
+    require(source_size >= least_source_size, "source_size is not sizeof(struct ksymres_source)");
+    const std::lock_guard lock(lines->turn);
+    size_t done = 0;
+    do {
+        lines->sources.resize(std::min(count - done, chunk_size));
+        find(done);
+        for (const ksymres_source &source : lines->sources)
+            copy_struct(reinterpret_cast<char *>(sources) + done++ * source_size, source_size,
+                        &source, sizeof source);
+    } while (done < count);
+    return 0;
+}
+
+// The call is before its return address. Only %pB prints an offset that equals the size.
+void step_back_to_call(ksymres_symbol &symbol, unsigned flags) {
+    if (symbol.offset != 0 &&
+        ((flags & KSYMRES_RESOLVE_BACKTRACE) || symbol.offset == symbol.size)) {
+        --symbol.address;
+        --symbol.offset;
+        --symbol.image_offset;
+    }
+}
+
+} // namespace
+
+int ksymres_lines_open(const ksymres_lines_options *given, ksymres_lines **lines) {
+    return guarded([&] {
+        require(lines, "an argument is NULL");
+        *lines = nullptr;
+        const ksymres_lines_options options = read_options(given);
+        require((options.flags & ~KSYMRES_LINES_ALWAYS_INDEX) == 0 && options.reserved == 0,
+                "an unknown flag is set");
+        std::vector<std::string> paths;
+        for (const char *const *path = options.paths; path && *path; ++path)
+            paths.emplace_back(*path);
+        *lines = new ksymres_lines{{paths,
+                                    options.release ? options.release : "",
+                                    (options.flags & KSYMRES_LINES_ALWAYS_INDEX) != 0,
+                                    {options.notify, options.context}}};
+        return 0;
+    });
+}
+
+void ksymres_lines_close(ksymres_lines *lines) {
+    delete lines;
+}
+
+int ksymres_lines_find(ksymres_lines *lines, const ksymres_symbol *symbols, size_t count,
+                       size_t symbol_size, unsigned flags, ksymres_source *sources,
+                       size_t source_size) {
+    return guarded([&] {
+        require((flags & ~KSYMRES_RESOLVE_BACKTRACE) == 0, "an unknown flag is set");
+        require(symbol_size >= least_symbol_size,
+                "symbol_size is not sizeof(struct ksymres_symbol)");
+        return answer(lines, symbols, count, sources, source_size, [&](size_t next) {
+            lines->symbols.resize(lines->sources.size());
+            for (ksymres_symbol &symbol : lines->symbols) {
+                copy_struct(&symbol, sizeof symbol,
+                            reinterpret_cast<const char *>(symbols) + next++ * symbol_size,
+                            symbol_size);
+                step_back_to_call(symbol, flags);
+            }
+            lines->resolver.find(lines->symbols, lines->sources);
+        });
+    });
+}
+
+int ksymres_lines_find_addresses(ksymres_lines *lines, const char *path, const char *section,
+                                 const uint64_t *addresses, size_t count, ksymres_source *sources,
+                                 size_t source_size) {
+    return guarded([&] {
+        return answer(lines, addresses, count, sources, source_size, [&](size_t first) {
+            lines->resolver.find_addresses(
+                path, section, {addresses + first, lines->sources.size()}, lines->sources);
+        });
+    });
+}

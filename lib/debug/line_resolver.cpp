@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+#include "debug/line_resolver.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace ksr {
+namespace {
+
+// This many scattered addresses touch so many units that reading them all costs little more.
+constexpr size_t bulk_size = 1000;
+
+std::string hex(uint64_t number) {
+    std::array<char, 16> digits{};
+    return "0x" +
+           std::string(digits.begin(), std::to_chars(digits.begin(), digits.end(), number, 16).ptr);
+}
+
+} // namespace
+
+LineResolver::Slot &LineResolver::slot_for(const char *module, const char *build_id) {
+    key_.assign(module ? module : "").append(1, '\0').append(build_id ? build_id : "");
+    Slot &slot = slots_[key_];
+    if (slot.image || std::chrono::steady_clock::now() < slot.next_search)
+        return slot;
+    Finder::Search search{module ? module : "", build_id ? build_id : ""};
+    slot.image = finder_.find(search);
+    slot.next_search = std::chrono::steady_clock::now() + retry_delay;
+    if (!slot.image && !std::exchange(slot.was_missed, true))
+        failures_.push_back(std::move(search));
+    return slot;
+}
+
+// The whole story is told once. After that a miss gets one line, or none if it can only mean the
+// same missing package.
+void LineResolver::report_failures() {
+    const std::vector<Finder::Search> failures = std::exchange(failures_, {});
+    if (failures.empty())
+        return;
+    const bool misses_core = std::any_of(failures.begin(), failures.end(),
+                                         [](const auto &search) { return search.module.empty(); });
+    const std::string text = finder_.explain(failures);
+    if (!std::exchange(has_explained_, true) || (misses_core && !misses_core_))
+        notices_.warn(text);
+    else if (misses_core || !misses_core_)
+        notices_.warn(text.substr(0, text.find('\n')));
+    misses_core_ |= misses_core;
+}
+
+// A caller who asks for a few addresses at a time may have a deadline, as perf has.
+void LineResolver::count_question(Slot &slot, size_t batch_size) const {
+    if (slot.image && ((++slot.questions >= bulk_size && batch_size >= bulk_size) || always_index_))
+        slot.image->build_index();
+}
+
+void LineResolver::report_mismatch(Slot &slot, const ksymres_symbol &symbol) {
+    // Without a size, a name can as well be from user space or a module.
+    if ((symbol.flags & KSYMRES_SYMBOL_NO_SIZE) || symbol.offset >= symbol.size ||
+        std::exchange(slot.was_mismatched, true))
+        return;
+    const std::string name = symbol.name;
+    notices_.warn(slot.image->label() + " seems to be from another build: " +
+                  (matches_.namesake ? name + " is " + hex(matches_.namesake->extent) +
+                                           " bytes long in it, not " + hex(symbol.size)
+                                     : "it has no " + name) +
+                  ". Such frames get no lines, and the others' lines may be wrong");
+}
+
+ksymres_source LineResolver::find_in(Slot &slot, const ksymres_symbol &symbol) {
+    if (!slot.image)
+        return {nullptr, nullptr, KSYMRES_SOURCE_NO_DEBUG_FILE};
+    Image &image = *slot.image;
+    ksymres_source answer{};
+    const bool is_same_build = symbol.build_id && *symbol.build_id;
+    if (const auto address = image.symbols().from_core_offset(symbol); address && is_same_build) {
+        pool_.prepend(answer, image.find(*address));
+        return answer;
+    }
+    if (!symbol.name)
+        return answer;
+
+    image.symbols().match(symbol, matches_);
+    if (matches_.starts.empty()) {
+        report_mismatch(slot, symbol);
+        answer.status = matches_.namesake ? KSYMRES_SOURCE_MISMATCH : KSYMRES_SOURCE_NO_SYMBOL;
+    }
+    for (auto start = matches_.starts.rbegin(); start != matches_.starts.rend(); ++start)
+        pool_.prepend(answer, image.find(*start + symbol.offset));
+    return answer;
+}
+
+void LineResolver::find(std::span<const ksymres_symbol> symbols,
+                        std::span<ksymres_source> sources) {
+    batch_slots_.assign(symbols.size(), nullptr);
+    const ksymres_symbol *previous = nullptr;
+    Slot *slot = nullptr;
+    for (size_t i = 0; i < symbols.size(); ++i) {
+        const ksymres_symbol &symbol = symbols[i];
+        if (symbol.status != KSYMRES_STATUS_CORE && symbol.status != KSYMRES_STATUS_MODULE)
+            continue;
+        if (!previous || previous->module != symbol.module || previous->build_id != symbol.build_id)
+            slot = &slot_for(symbol.module, symbol.build_id);
+        previous = &symbol;
+        batch_slots_[i] = slot;
+        count_question(*slot, symbols.size());
+    }
+    report_failures();
+
+    bpf_.start_batch();
+    for (size_t i = 0; i < symbols.size(); ++i) {
+        if (batch_slots_[i])
+            sources[i] = find_in(*batch_slots_[i], symbols[i]);
+        else if (symbols[i].status == KSYMRES_STATUS_BPF && symbols[i].name)
+            sources[i] = bpf_.find(symbols[i], pool_);
+        else
+            sources[i] = {};
+    }
+}
+
+void LineResolver::find_addresses(const char *path, const char *section,
+                                  std::span<const uint64_t> addresses,
+                                  std::span<ksymres_source> sources) {
+    Slot &slot = path ? files_[path] : slot_for(nullptr, nullptr);
+    if (path && !slot.image)
+        slot.image = finder_.open(path);
+    report_failures();
+    if (!slot.image) {
+        std::fill(sources.begin(), sources.end(),
+                  ksymres_source{nullptr, nullptr, KSYMRES_SOURCE_NO_DEBUG_FILE});
+        return;
+    }
+
+    const SymbolMap &symbols = slot.image->symbols();
+    const SymbolMap::Section *within = section ? symbols.section_named(section) : nullptr;
+    if (section && !within)
+        throw Error(ENOENT, slot.image->label() + " has no section " + section);
+    for (size_t i = 0; i < addresses.size(); ++i)
+        count_question(slot, addresses.size());
+
+    for (size_t i = 0; i < addresses.size(); ++i) {
+        sources[i] = {};
+        std::optional<uint64_t> address;
+        if (!within)
+            address = symbols.from_file_address(addresses[i]);
+        else if (addresses[i] < within->size)
+            address = within->address + addresses[i];
+        if (!address)
+            continue;
+        pool_.prepend(sources[i], slot.image->find(*address));
+        if (const char *name = sources[i].frame ? nullptr : symbols.name_at(*address))
+            sources[i].frame =
+                &bare_frames_.try_emplace(name, ksymres_frame{nullptr, name}).first->second;
+    }
+}
+
+} // namespace ksr

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "debug/bpf_lines.hpp"
+#include "debug/finder.hpp"
+
+namespace ksr {
+
+// Sends each symbol to the image that it is in, and decides when an image is worth indexing.
+class LineResolver {
+public:
+    LineResolver(const std::vector<std::string> &paths, std::string release, bool always_index,
+                 const Notices &notices)
+        : notices_(notices), always_index_(always_index),
+          finder_(paths, std::move(release), notices) {}
+
+    void find(std::span<const ksymres_symbol> symbols, std::span<ksymres_source> sources);
+    void find_addresses(const char *path, const char *section, std::span<const uint64_t> addresses,
+                        std::span<ksymres_source> sources);
+
+private:
+    struct Slot {
+        std::unique_ptr<Image> image;
+        std::chrono::steady_clock::time_point next_search;
+        size_t questions = 0;
+        bool was_missed = false;
+        bool was_mismatched = false;
+    };
+
+    Slot &slot_for(const char *module, const char *build_id);
+    void report_failures();
+    void count_question(Slot &slot, size_t batch_size) const;
+    ksymres_source find_in(Slot &slot, const ksymres_symbol &symbol);
+    void report_mismatch(Slot &slot, const ksymres_symbol &symbol);
+
+    Notices notices_;
+    bool always_index_;
+    Finder finder_;
+    std::unordered_map<std::string, Slot> slots_; // by module and build ID
+    std::unordered_map<std::string, Slot> files_; // by path
+    std::vector<Finder::Search> failures_;
+    bool has_explained_ = false;
+    bool misses_core_ = false;
+    BpfLines bpf_;
+    SourcePool pool_;
+    std::unordered_map<const char *, ksymres_frame> bare_frames_; // by symbol name
+
+    // Kept between calls to save allocations.
+    std::string key_;
+    std::vector<Slot *> batch_slots_;
+    SymbolMap::Matches matches_;
+};
+
+} // namespace ksr
