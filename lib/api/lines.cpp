@@ -51,7 +51,7 @@ int answer(ksymres_lines *lines, const void *questions, size_t count, ksymres_so
 void step_back_to_call(ksymres_symbol &symbol, unsigned flags) {
     if (symbol.offset != 0 &&
         ((flags & KSYMRES_RESOLVE_BACKTRACE) || symbol.offset == symbol.size)) {
-        --symbol.address;
+        symbol.address -= symbol.address != 0;
         --symbol.offset;
         --symbol.image_offset;
     }

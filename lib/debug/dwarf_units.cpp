@@ -22,7 +22,8 @@ void for_each_range(const Elfutils &lib, Dwarf_Die *die, Visit visit) {
 
 class UnitReader {
 public:
-    explicit UnitReader(LineTableBuilder &table) : table_(table) {}
+    UnitReader(const SymbolMap &symbols, LineTableBuilder &table)
+        : symbols_(symbols), table_(table) {}
 
     bool read(Dwarf *dwarf, const Unit &unit) {
         Dwarf_Die root;
@@ -189,6 +190,18 @@ private:
         } while (lib_.dwarf_siblingof(&die, &die) == 0);
     }
 
+    // Assembly code, and functions that the compiler merged, are named by the symbol table alone.
+    Span span_of_symbol(uint64_t address) {
+        if (address >= symbol_span_.range.end) {
+            const SymbolMap::Symbol *symbol = symbols_.symbol_at(address);
+            if (!symbol)
+                return {{address, UINT64_MAX}, 0};
+            symbol_span_ = {{symbol->address, symbol->address + symbol->extent},
+                            table_.add_scope({table_.add_string(symbols_.name_of(*symbol))})};
+        }
+        return symbol_span_;
+    }
+
     // Starts a row wherever the line or the innermost scope changes. Ranges come in rising order.
     void add_rows(const AddressRange &range) {
         for (uint64_t at = range.start; at < range.end;) {
@@ -200,7 +213,7 @@ private:
                 open_spans_.pop();
 
             const Line line = next_line_ ? lines_[next_line_ - 1] : Line{};
-            const Span span = open_spans_.empty() ? Span{range, 0} : open_spans_.top();
+            const Span span = open_spans_.empty() ? span_of_symbol(at) : open_spans_.top();
             table_.add_row(at, {span.scope, line.file, line.number});
             at =
                 std::min({range.end, span.range.end,
@@ -211,6 +224,7 @@ private:
     }
 
     const Elfutils &lib_ = loaded<Elfutils>();
+    const SymbolMap &symbols_;
     LineTableBuilder &table_;
     bool is_c_ = false;
     SourcePaths paths_{"", {}};
@@ -222,6 +236,7 @@ private:
     size_t next_line_ = 0;
     size_t next_span_ = 0;
     std::priority_queue<Span> open_spans_;
+    Span symbol_span_{};
 };
 
 using OwnedRange = std::pair<AddressRange, Dwarf_Off>;
@@ -281,8 +296,8 @@ std::vector<Unit> list_units(Dwarf *dwarf, const SymbolMap &symbols) {
     return units;
 }
 
-bool read_unit(Dwarf *dwarf, const Unit &unit, LineTableBuilder &table) {
-    return UnitReader(table).read(dwarf, unit);
+bool read_unit(Dwarf *dwarf, const Unit &unit, const SymbolMap &symbols, LineTableBuilder &table) {
+    return UnitReader(symbols, table).read(dwarf, unit);
 }
 
 } // namespace ksr

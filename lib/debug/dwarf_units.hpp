@@ -5,6 +5,7 @@
 
 #include "debug/elfutils.hpp"
 #include "debug/line_table.hpp"
+#include "debug/symbol_map.hpp"
 
 namespace ksr {
 
@@ -22,6 +23,6 @@ struct Unit {
 std::vector<Unit> list_units(Dwarf *dwarf, const SymbolMap &symbols);
 
 // False if some of the unit could not be read.
-bool read_unit(Dwarf *dwarf, const Unit &unit, LineTableBuilder &table);
+bool read_unit(Dwarf *dwarf, const Unit &unit, const SymbolMap &symbols, LineTableBuilder &table);
 
 } // namespace ksr

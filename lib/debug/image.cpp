@@ -75,7 +75,7 @@ void Image::note_damage() {
 
 const ksymres_frame *Image::find(uint64_t address) {
     if (index_)
-        return index_->find(address, symbols_);
+        return index_->find(address);
 
     const auto holder = std::partition_point(
         ranges_.begin(), ranges_.end(), [&](const UnitRange &r) { return r.range.end <= address; });
@@ -84,13 +84,13 @@ const ksymres_frame *Image::find(uint64_t address) {
     auto table = unit_tables_.find(holder->unit);
     if (table == unit_tables_.end()) {
         LineTableBuilder builder;
-        if (!read_unit(dwarf_.get(), units_[holder->unit], builder))
+        if (!read_unit(dwarf_.get(), units_[holder->unit], symbols_, builder))
             note_damage();
         std::string bytes;
         builder.pack_into(bytes);
         table = unit_tables_.emplace(holder->unit, Bytes::from(std::move(bytes))).first;
     }
-    return table->second.find(address, symbols_);
+    return table->second.find(address);
 }
 
 LineTableBuilder Image::read_all_units() {
@@ -111,7 +111,7 @@ LineTableBuilder Image::read_all_units() {
             }
             if (reports && done % 16 == 0)
                 notices_.progress(task, unit, units_.size());
-            if (!read_unit(dwarf.get(), units_[unit], builder))
+            if (!read_unit(dwarf.get(), units_[unit], symbols_, builder))
                 is_whole = false;
         }
         return builder;

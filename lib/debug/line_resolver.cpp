@@ -148,9 +148,10 @@ void LineResolver::find_addresses(const char *path, const char *section,
         if (!address)
             continue;
         pool_.prepend(sources[i], slot.image->find(*address));
-        if (const char *name = sources[i].frame ? nullptr : symbols.name_at(*address))
-            sources[i].frame =
-                &bare_frames_.try_emplace(name, ksymres_frame{nullptr, name}).first->second;
+        if (const auto *symbol = sources[i].frame ? nullptr : symbols.symbol_at(*address)) {
+            const ksymres_frame bare{nullptr, symbols.name_of(*symbol)};
+            sources[i].frame = &bare_frames_.try_emplace(symbol, bare).first->second;
+        }
     }
 }
 

@@ -43,7 +43,7 @@ private:
     bool misses_core_ = false;
     BpfLines bpf_;
     SourcePool pool_;
-    std::unordered_map<const char *, ksymres_frame> bare_frames_; // by symbol name
+    std::unordered_map<const SymbolMap::Symbol *, ksymres_frame> bare_frames_;
 
     // Kept between calls to save allocations.
     std::string key_;

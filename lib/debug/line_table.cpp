@@ -25,7 +25,7 @@ LineTable::FrameSlots LineTable::make_slots(size_t count) {
     return {static_cast<const ksymres_frame **>(slots), std::free};
 }
 
-ksymres_frame &LineTable::make_frame(const Row &row) {
+const ksymres_frame &LineTable::make_frame(const Row &row) {
     const Scope &scope = scopes_[row.scope];
     const ksymres_frame *&caller = call_frames_[row.scope];
     if (!caller && scope.caller)
@@ -36,18 +36,14 @@ ksymres_frame &LineTable::make_frame(const Row &row) {
                                               text(file.relative_path), text(file.path), row.line});
 }
 
-const ksymres_frame *LineTable::find(uint64_t address, const SymbolMap &symbols) {
+const ksymres_frame *LineTable::find(uint64_t address) {
     const auto after = std::upper_bound(addresses_.begin(), addresses_.end(), address);
     if (after == addresses_.begin())
         return nullptr;
     const size_t index = after - addresses_.begin() - 1;
     // The first instruction of a .cold part can have no line, and yet be in an inlined call.
-    if (!row_frames_[index] && (rows_[index].file || scopes_[rows_[index].scope].caller)) {
-        ksymres_frame &frame = make_frame(rows_[index]);
-        if (!frame.function && !frame.caller)
-            frame.function = symbols.name_at(addresses_[index]);
-        row_frames_[index] = &frame;
-    }
+    if (!row_frames_[index] && (rows_[index].file || scopes_[rows_[index].scope].caller))
+        row_frames_[index] = &make_frame(rows_[index]);
     return row_frames_[index];
 }
 

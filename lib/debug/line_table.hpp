@@ -3,11 +3,14 @@
 // Addresses to chains of frames, for one compilation unit or, as the index, for a whole file.
 #pragma once
 
-#include "debug/symbol_map.hpp"
+#include "os/file.hpp"
 
 #include <cstdlib>
 #include <deque>
 #include <ksymres/lines.h>
+#include <span>
+#include <unordered_map>
+#include <vector>
 
 namespace ksr {
 
@@ -35,14 +38,14 @@ public:
 
     explicit LineTable(Bytes packed);
 
-    // The innermost frame, or null. Assembly code takes its function names from the symbols.
-    const ksymres_frame *find(uint64_t address, const SymbolMap &symbols);
+    // The innermost frame, or null.
+    const ksymres_frame *find(uint64_t address);
 
 private:
     // Frames are made on first use. calloc() leaves the pages of the unused ones untouched.
     using FrameSlots = std::unique_ptr<const ksymres_frame *[], decltype(&std::free)>;
     static FrameSlots make_slots(size_t count);
-    ksymres_frame &make_frame(const Row &row);
+    const ksymres_frame &make_frame(const Row &row);
 
     Bytes packed_;
     std::span<const uint64_t> addresses_;

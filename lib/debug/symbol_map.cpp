@@ -46,14 +46,14 @@ bool SymbolMap::is_code(uint64_t address) const {
     });
 }
 
-const char *SymbolMap::name_at(uint64_t address) const {
+const SymbolMap::Symbol *SymbolMap::symbol_at(uint64_t address) const {
     const auto after = std::partition_point(symbols_.begin(), symbols_.end(),
                                             [&](const Symbol &s) { return s.address <= address; });
-    const char *name = nullptr;
+    const Symbol *first = nullptr;
     for (auto alias = after; alias != symbols_.begin() && alias[-1].address == after[-1].address;)
         if (--alias; address - alias->address < alias->extent)
-            name = text(alias->name);
-    return name;
+            first = &*alias;
+    return first;
 }
 
 const SymbolMap::Section *SymbolMap::section_named(std::string_view name) const {
@@ -94,31 +94,41 @@ std::optional<uint64_t> SymbolMap::module_offset(const Symbol &symbol, uint8_t r
     return std::nullopt;
 }
 
-SymbolMap::Fit SymbolMap::fit(const Symbol &candidate, const ksymres_symbol &symbol) const {
+SymbolMap::Fit SymbolMap::fit_by_size(const Symbol &candidate, const ksymres_symbol &symbol) const {
     const Section &section = sections_[candidate.section];
     // The kernel's sizes for data cannot be checked, and data has no lines to get wrong.
     if (!section.is_code)
         return Fit::possible;
+    if (symbol.flags & KSYMRES_SYMBOL_NO_SIZE)
+        return symbol.offset < std::max(candidate.extent, candidate.elf_size) ? Fit::possible
+                                                                              : Fit::none;
+    if (symbol.offset >= symbol.size)
+        return Fit::none;
+    if (symbol.size == candidate.extent)
+        return Fit::size;
+    // What follows the last symbol of a section is the loader's choice.
+    const bool is_last = candidate.address + candidate.extent >= section.address + section.size;
+    const bool fits =
+        is_last ? symbol.size >= candidate.elf_size : symbol.size == candidate.elf_size;
+    return fits ? Fit::possible : Fit::none;
+}
 
-    Fit fit = Fit::none;
-    if (symbol.flags & KSYMRES_SYMBOL_NO_SIZE) {
-        if (symbol.offset < std::max(candidate.extent, candidate.elf_size))
-            fit = Fit::possible;
-    } else if (symbol.offset < symbol.size) {
-        // What follows the last symbol of a section is the loader's choice.
-        const bool is_last = candidate.address + candidate.extent >= section.address + section.size;
-        if (symbol.size == candidate.extent)
-            fit = Fit::size;
-        else if (is_last ? symbol.size >= candidate.elf_size : symbol.size == candidate.elf_size)
-            fit = Fit::possible;
-    }
-    if (fit == Fit::none)
-        return fit;
-    const bool is_there =
-        symbol.module
+SymbolMap::Fit SymbolMap::fit(const Symbol &candidate, const ksymres_symbol &symbol) const {
+    const Fit by_size = fit_by_size(candidate, symbol);
+    if (by_size == Fit::none)
+        return by_size;
+    if (symbol.module
             ? module_offset(candidate, symbol.region) == symbol.image_offset - symbol.offset
-            : from_core_offset(symbol) == candidate.address + symbol.offset;
-    return is_there ? Fit::position : fit;
+            : from_core_offset(symbol) == candidate.address + symbol.offset)
+        return Fit::position;
+
+    // KASLR and the module loader move code by whole pages.
+    constexpr uint64_t page_size = 4096;
+    const std::optional<uint64_t> start =
+        symbol.module ? module_offset(candidate, KSYMRES_REGION_TEXT) : candidate.address;
+    const bool is_aligned =
+        symbol.address && start && (symbol.address - symbol.offset - *start) % page_size == 0;
+    return is_aligned ? Fit::page_offset : by_size;
 }
 
 void SymbolMap::match(const ksymres_symbol &symbol, Matches &matches) {

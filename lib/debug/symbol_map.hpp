@@ -40,7 +40,8 @@ public:
     std::string_view packed() const { return packed_.view; }
 
     bool is_code(uint64_t address) const;
-    const char *name_at(uint64_t address) const;
+    const Symbol *symbol_at(uint64_t address) const;
+    const char *name_of(const Symbol &symbol) const { return text(symbol.name); }
     const Section *section_named(std::string_view name) const;
 
     // As addr2line reads an address: in a module, it belongs to the first section that is long
@@ -59,8 +60,9 @@ public:
     void match(const ksymres_symbol &symbol, Matches &matches);
 
 private:
-    enum class Fit { none, possible, size, position };
+    enum class Fit { none, possible, size, page_offset, position };
     Fit fit(const Symbol &candidate, const ksymres_symbol &symbol) const;
+    Fit fit_by_size(const Symbol &candidate, const ksymres_symbol &symbol) const;
     std::optional<uint64_t> module_offset(const Symbol &symbol, uint8_t region) const;
     const char *text(uint32_t offset) const { return &strings_[offset]; }
 

@@ -85,7 +85,8 @@ struct ksymres_source {
  * Symbols are best resolved with KSYMRES_RESOLVE_LOCATE, on any machine: `build_id`
  * then picks the debug file and `image_offset` the function. One that is made from a
  * log needs `status`, `name`, `offset`, `module` if it has one, and either `size`
- * or KSYMRES_SYMBOL_NO_SIZE. A BPF program has lines only while it is loaded here.
+ * or KSYMRES_SYMBOL_NO_SIZE; its `address`, unless zero, helps to tell namesakes
+ * apart. A BPF program has lines only while it is loaded here.
  */
 int ksymres_lines_find(struct ksymres_lines *lines, const struct ksymres_symbol *symbols,
                        size_t count, size_t symbol_size, unsigned flags,
