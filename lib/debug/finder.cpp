@@ -177,7 +177,7 @@ void Finder::add_file(const std::string &path) {
     files_.push_back(std::move(given));
 }
 
-std::unique_ptr<Image> Finder::load(Search &search, const std::string &path) {
+std::unique_ptr<DebugImage> Finder::load(Search &search, const std::string &path) {
     try {
         auto file = std::make_unique<DebugFile>(path);
         if (!search.build_id.empty()) {
@@ -189,19 +189,19 @@ std::unique_ptr<Image> Finder::load(Search &search, const std::string &path) {
         }
         if (!file->has_dwarf())
             throw Error(ENODATA, no_dwarf(path));
-        return Image::from_file(std::move(file), notices_);
+        return DebugImage::from_file(std::move(file), notices_);
     } catch (const Error &error) {
         add_once(search.refusals, error.what());
         return nullptr;
     }
 }
 
-std::unique_ptr<Image> Finder::at(Search &search, const std::string &path) {
+std::unique_ptr<DebugImage> Finder::at(Search &search, const std::string &path) {
     add_once(search.places, path);
     return exists(path) ? load(search, path) : nullptr;
 }
 
-std::unique_ptr<Image> Finder::in_tree(Search &search, const std::string &folder) {
+std::unique_ptr<DebugImage> Finder::in_tree(Search &search, const std::string &folder) {
     add_once(search.places, folder + '/');
     const auto [listing, is_new] = listings_.try_emplace(folder);
     if (is_new)
@@ -222,7 +222,7 @@ std::unique_ptr<Image> Finder::in_tree(Search &search, const std::string &folder
     return nullptr;
 }
 
-std::unique_ptr<Image> Finder::in_given_files(Search &search) {
+std::unique_ptr<DebugImage> Finder::in_given_files(Search &search) {
     for (GivenFile &given : files_) {
         const bool is_same_build = !search.build_id.empty() && given.build_id == search.build_id;
         if (!is_same_build && given.module != search.module)
@@ -239,7 +239,7 @@ std::unique_ptr<Image> Finder::in_given_files(Search &search) {
             auto file =
                 given.file ? std::move(given.file) : std::make_unique<DebugFile>(given.path);
             if (file->has_dwarf())
-                return Image::from_file(std::move(file), notices_);
+                return DebugImage::from_file(std::move(file), notices_);
             add_once(search.refusals, no_dwarf(given.path));
         } catch (const Error &error) {
             add_once(search.refusals, error.what());
@@ -250,7 +250,7 @@ std::unique_ptr<Image> Finder::in_given_files(Search &search) {
     return nullptr;
 }
 
-std::unique_ptr<Image> Finder::in_given_folders(Search &search) {
+std::unique_ptr<DebugImage> Finder::in_given_folders(Search &search) {
     for (const std::string &folder : folders_) {
         // These save listing a large tree.
         std::vector<std::string> guesses;
@@ -267,10 +267,10 @@ std::unique_ptr<Image> Finder::in_given_folders(Search &search) {
     return nullptr;
 }
 
-std::unique_ptr<Image> Finder::by_build_id(Search &search) {
+std::unique_ptr<DebugImage> Finder::by_build_id(Search &search) {
     if (search.build_id.empty())
         return nullptr;
-    if (auto image = Image::from_index(search.build_id, search.name()))
+    if (auto image = DebugImage::from_index(search.build_id, search.name()))
         return image;
     const std::string system = "/usr/lib/debug", perf = perf_cache();
     add_once(search.places, system + "/.build-id/");
@@ -283,7 +283,7 @@ std::unique_ptr<Image> Finder::by_build_id(Search &search) {
     return nullptr;
 }
 
-std::unique_ptr<Image> Finder::in_release(Search &search, const std::string &release) {
+std::unique_ptr<DebugImage> Finder::in_release(Search &search, const std::string &release) {
     if (!is_plain_name(release))
         return nullptr;
     if (search.module.empty()) {
@@ -298,7 +298,7 @@ std::unique_ptr<Image> Finder::in_release(Search &search, const std::string &rel
     return nullptr;
 }
 
-std::unique_ptr<Image> Finder::from_servers(Search &search) {
+std::unique_ptr<DebugImage> Finder::from_servers(Search &search) {
     if (!Debuginfod::is_configured())
         return nullptr;
     if (search.build_id.empty()) {
@@ -313,7 +313,7 @@ std::unique_ptr<Image> Finder::from_servers(Search &search) {
     }
 }
 
-std::unique_ptr<Image> Finder::find(Search &search) {
+std::unique_ptr<DebugImage> Finder::find(Search &search) {
     std::replace(search.module.begin(), search.module.end(), '-', '_');
     for (char &digit : search.build_id)
         digit = static_cast<char>(std::tolower(static_cast<unsigned char>(digit)));
@@ -328,8 +328,8 @@ std::unique_ptr<Image> Finder::find(Search &search) {
     }
 
     const bool knows_build = !search.build_id.empty();
-    std::unique_ptr<Image> image;
-    if ((image = Image::from_index(search.build_id, search.name())) ||
+    std::unique_ptr<DebugImage> image;
+    if ((image = DebugImage::from_index(search.build_id, search.name())) ||
         (image = in_given_files(search)) || (image = in_given_folders(search)))
         return image;
     if (search.build_id.empty() && release() == running_release_)
@@ -347,12 +347,12 @@ std::unique_ptr<Image> Finder::find(Search &search) {
     return image ? std::move(image) : from_servers(search);
 }
 
-std::unique_ptr<Image> Finder::open(const std::string &path) {
+std::unique_ptr<DebugImage> Finder::open(const std::string &path) {
     auto file = std::make_unique<DebugFile>(path);
     if (!file->has_dwarf()) {
         const std::string name = path.substr(path.rfind('/') + 1);
         Search search{file->is_module() ? module_in(name).value_or(name) : "", file->build_id()};
-        std::unique_ptr<Image> image;
+        std::unique_ptr<DebugImage> image;
         if (const std::string link = file->debug_link(); !link.empty() && is_plain_name(link))
             for (const std::string &folder : {folder_of(path), folder_of(path) + "/.debug",
                                               "/usr/lib/debug/" + folder_of(path)})
@@ -365,7 +365,7 @@ std::unique_ptr<Image> Finder::open(const std::string &path) {
              (image = from_servers(search))))
             return image;
     }
-    return Image::from_file(std::move(file), notices_);
+    return DebugImage::from_file(std::move(file), notices_);
 }
 
 std::string Finder::explain(std::span<const Search> failures) const {

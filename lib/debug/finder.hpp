@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "debug/debug_image.hpp"
 #include "debug/debuginfod.hpp"
-#include "debug/image.hpp"
 
 namespace ksr {
 
@@ -24,9 +24,9 @@ public:
     Finder(const std::vector<std::string> &paths, std::string release, const Notices &notices);
 
     // Null if there is none.
-    std::unique_ptr<Image> find(Search &search);
+    std::unique_ptr<DebugImage> find(Search &search);
     // Any ELF file: with its separate debug file if it has one, or else with what it holds itself.
-    std::unique_ptr<Image> open(const std::string &path);
+    std::unique_ptr<DebugImage> open(const std::string &path);
 
     // Where these searches looked, and what to install.
     std::string explain(std::span<const Search> failures) const;
@@ -42,14 +42,14 @@ private:
     using Listing = std::unordered_multimap<std::string, std::string>; // module to path
 
     void add_file(const std::string &path);
-    std::unique_ptr<Image> in_given_files(Search &search);
-    std::unique_ptr<Image> in_given_folders(Search &search);
-    std::unique_ptr<Image> by_build_id(Search &search);
-    std::unique_ptr<Image> in_release(Search &search, const std::string &release);
-    std::unique_ptr<Image> in_tree(Search &search, const std::string &folder);
-    std::unique_ptr<Image> from_servers(Search &search);
-    std::unique_ptr<Image> at(Search &search, const std::string &path);
-    std::unique_ptr<Image> load(Search &search, const std::string &path);
+    std::unique_ptr<DebugImage> in_given_files(Search &search);
+    std::unique_ptr<DebugImage> in_given_folders(Search &search);
+    std::unique_ptr<DebugImage> by_build_id(Search &search);
+    std::unique_ptr<DebugImage> in_release(Search &search, const std::string &release);
+    std::unique_ptr<DebugImage> in_tree(Search &search, const std::string &folder);
+    std::unique_ptr<DebugImage> from_servers(Search &search);
+    std::unique_ptr<DebugImage> at(Search &search, const std::string &path);
+    std::unique_ptr<DebugImage> load(Search &search, const std::string &path);
     const std::string &release() const { return release_.empty() ? running_release_ : release_; }
 
     Notices notices_;

@@ -70,7 +70,7 @@ void LineResolver::report_mismatch(Slot &slot, const ksymres_symbol &symbol) {
 ksymres_source LineResolver::find_in(Slot &slot, const ksymres_symbol &symbol) {
     if (!slot.image)
         return {nullptr, nullptr, KSYMRES_SOURCE_NO_DEBUG_FILE};
-    Image &image = *slot.image;
+    DebugImage &image = *slot.image;
     ksymres_source answer{};
     const bool is_same_build = symbol.build_id && *symbol.build_id;
     if (const auto address = image.symbols().from_core_offset(symbol); address && is_same_build) {

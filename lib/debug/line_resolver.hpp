@@ -20,7 +20,7 @@ public:
 
 private:
     struct Slot {
-        std::unique_ptr<Image> image;
+        std::unique_ptr<DebugImage> image;
         std::chrono::steady_clock::time_point next_search;
         size_t questions = 0;
         bool was_missed = false;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "debug/image.hpp"
+#include "debug/debug_image.hpp"
 
 #include "debug/flat.hpp"
 #include "os/cache.hpp"
@@ -32,22 +32,25 @@ size_t usable_cores() {
 
 } // namespace
 
-std::unique_ptr<Image> Image::from_index(const std::string &build_id, const std::string &label) {
+std::unique_ptr<DebugImage> DebugImage::from_index(const std::string &build_id,
+                                                   const std::string &label) {
     const std::optional<Bytes> index =
         build_id.empty() ? std::nullopt : load_cached(index_name(build_id));
     if (!index)
         return nullptr;
     auto [symbols, lines] = split_index(*index);
-    std::unique_ptr<Image> image(new Image(label, std::move(symbols)));
+    std::unique_ptr<DebugImage> image(new DebugImage(label, std::move(symbols)));
     image->index_.emplace(std::move(lines));
     return image;
 }
 
-std::unique_ptr<Image> Image::from_file(std::unique_ptr<DebugFile> file, const Notices &notices) {
+std::unique_ptr<DebugImage> DebugImage::from_file(std::unique_ptr<DebugFile> file,
+                                                  const Notices &notices) {
     if (auto indexed = from_index(file->build_id(), file->path()))
         return indexed;
     file->relocate();
-    std::unique_ptr<Image> image(new Image(file->path(), Bytes::from(file->pack_symbols())));
+    std::unique_ptr<DebugImage> image(
+        new DebugImage(file->path(), Bytes::from(file->pack_symbols())));
     image->notices_ = notices;
     image->file_ = std::move(file);
     if (image->file_->has_dwarf())
@@ -55,7 +58,7 @@ std::unique_ptr<Image> Image::from_file(std::unique_ptr<DebugFile> file, const N
     return image;
 }
 
-void Image::list_ranges() {
+void DebugImage::list_ranges() {
     dwarf_ = file_->open_dwarf();
     units_ = list_units(dwarf_.get(), symbols_);
     for (size_t unit = 0; unit < units_.size(); ++unit)
@@ -67,13 +70,13 @@ void Image::list_ranges() {
         note_damage();
 }
 
-void Image::note_damage() {
+void DebugImage::note_damage() {
     if (!std::exchange(is_damaged_, true))
         notices_.warn(label_ + ": some lines are missing, because its DWARF is damaged or needs "
                                ".dwo files that are not there");
 }
 
-const ksymres_frame *Image::find(uint64_t address) {
+const ksymres_frame *DebugImage::find(uint64_t address) {
     if (index_)
         return index_->find(address);
 
@@ -93,7 +96,7 @@ const ksymres_frame *Image::find(uint64_t address) {
     return table->second.find(address);
 }
 
-LineTableBuilder Image::read_all_units() {
+LineTableBuilder DebugImage::read_all_units() {
     // libdw keeps all that it has parsed until the handle is closed.
     constexpr size_t units_per_handle = 256;
     const std::string task = "indexing " + label_;
@@ -130,7 +133,7 @@ LineTableBuilder Image::read_all_units() {
     return all;
 }
 
-void Image::build_index() {
+void DebugImage::build_index() {
     if (index_ || units_.empty())
         return;
     std::string bytes;

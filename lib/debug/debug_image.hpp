@@ -9,12 +9,13 @@ namespace ksr {
 
 // The symbols and lines of a kernel or module. They come from its index if that is in the cache.
 // Otherwise each compilation unit is read when an address in it is asked for.
-class Image {
+class DebugImage {
 public:
     // Null if there is none.
-    static std::unique_ptr<Image> from_index(const std::string &build_id, const std::string &label);
-    static std::unique_ptr<Image> from_file(std::unique_ptr<DebugFile> file,
-                                            const Notices &notices);
+    static std::unique_ptr<DebugImage> from_index(const std::string &build_id,
+                                                  const std::string &label);
+    static std::unique_ptr<DebugImage> from_file(std::unique_ptr<DebugFile> file,
+                                                 const Notices &notices);
 
     // For messages: the file's path, or else the name of the kernel or module.
     const std::string &label() const { return label_; }
@@ -25,7 +26,7 @@ public:
     void build_index();
 
 private:
-    Image(std::string label, Bytes symbols)
+    DebugImage(std::string label, Bytes symbols)
         : label_(std::move(label)), symbols_(std::move(symbols)) {}
     void list_ranges();
     LineTableBuilder read_all_units();
