@@ -2,7 +2,11 @@
 
 KMOD_PACKAGES := gcc make libelf1 libssl3 xz-utils kmod debian-archive-keyring
 VM_PACKAGES := $(KMOD_PACKAGES) qemu-system-x86 qemu-system-common cpio python3 uidmap
+MATRIX_PACKAGES := qemu-system-arm g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf \
+	linux-libc-dev-armhf-cross googletest
+DEBUG_KERNEL_PACKAGES := flex bison bc libelf-dev perl
 TEST_PACKAGES += $(VM_PACKAGES)
+TEST_SUITES += test-vm
 
 .PHONY: vm
 vm: export VM_COMMAND = $(value CMD)
@@ -10,3 +14,60 @@ vm: ## run a command or a shell in a guest that has the module [CMD=... KERNEL=6
 	@tools/scripts/need-packages $(BUILD_PACKAGES) $(VM_PACKAGES)
 	@$(MAKE) -s all
 	@tests/vm/run $(KERNEL:%=--kernel %) $${VM_COMMAND:+-- sh -c "$$VM_COMMAND"}
+
+LIBRARY_SUITE := $(if $(wildcard tests/guest/*.cpp),library)
+TOOLS_SUITE := $(if $(wildcard tests/guest/test_*.py),tools)
+
+# $(call run_suites,KERNEL,SUITES[,OPTIONS OF tests/vm/run])
+run_suites = rm -rf $(RESULTS)/vm-$(1) && tests/vm/run --kernel $(1) --writable $(RESULTS)/vm-$(1) \
+	--timeout 1800 $(3) -- tests/vm/suites $(RESULTS)/vm-$(1) $(2)
+
+# $(call summarized,PACKAGES,TARGETS) runs suites that `make test` leaves out.
+define summarized
+@tools/scripts/need-packages $(BUILD_PACKAGES) $(VM_PACKAGES) libgtest-dev $(1)
+@rm -rf $(BUILD)/$@
++@$(MAKE) -k -Otarget $(2) RESULTS=$(BUILD)/$@; \
+	$(PYTHON) tests/summarize.py --make-status $$? $(BUILD)/$@
+endef
+
+.PHONY: guest-programs test-vm test-matrix test-debug-kernel
+guest-programs: selftests $(if $(LIBRARY_SUITE),$(GUEST_TESTS))
+
+test-vm: test-vm-6.1 test-vm-6.12 ## run the selftests and tests/guest in Linux 6.1 and 6.12
+
+.PHONY: test-vm-6.1 test-vm-6.12
+test-vm-6.1 test-vm-6.12: test-vm-%: guest-programs $(if $(TOOLS_SUITE),all)
+	@$(call run_suites,$*,selftests $(LIBRARY_SUITE) $(TOOLS_SUITE),--allow-fixture-warning)
+
+NATIVE_MATRIX := $(addprefix test-matrix-,5.10 6.1 6.12 backports)
+
+test-matrix: ## run the selftests and the library's guest tests on five kernels
+	$(call summarized,$(MATRIX_PACKAGES),$(NATIVE_MATRIX) test-matrix-arm64)
+
+.PHONY: $(NATIVE_MATRIX) test-matrix-arm64 cross-built-suites
+$(NATIVE_MATRIX): test-matrix-%: guest-programs
+	@$(call run_suites,$*,selftests $(LIBRARY_SUITE))
+
+# The library loads its dependencies at run time, so only GoogleTest must be cross-built for it.
+CROSS_GTEST := $(addprefix $(BUILD)/arm64/gtest/,gtest-all.o gtest_main.o)
+
+$(BUILD)/arm64/gtest/%.o: /usr/src/googletest/googletest/src/%.cc
+	$(call step,CXX) aarch64-linux-gnu-g++ -std=c++20 -I$(<D)/.. -c $< -o $@
+
+test-matrix-arm64: $(CROSS_GTEST)
+	@$(MAKE) cross-built-suites BUILD=$(BUILD)/arm64 RESULTS=$(RESULTS) GTEST_LIBS='$(CROSS_GTEST)' \
+		CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ AR=aarch64-linux-gnu-ar \
+		COMPAT_CC='arm-linux-gnueabihf-gcc -marm'
+
+cross-built-suites: guest-programs
+	@$(call run_suites,arm64,selftests $(LIBRARY_SUITE))
+
+test-debug-kernel: ## run the module's tests at length under KASAN, UBSAN, lockdep and kmemleak
+	$(call summarized,$(DEBUG_KERNEL_PACKAGES),debug-kernel-suites)
+
+.PHONY: debug-kernel-suites
+debug-kernel-suites: export KSYMRES_STRESS_CYCLES ?= 1000
+debug-kernel-suites: export KSYMRES_RANDOM_ROUNDS ?= 50000
+debug-kernel-suites: export GTEST_FILTER ?= *Access*:*Stress*
+debug-kernel-suites: guest-programs
+	@$(call run_suites,debug,selftests $(LIBRARY_SUITE) leaks,--timeout 5400)
