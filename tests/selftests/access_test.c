@@ -52,7 +52,7 @@ static int set_effective(__u64 capabilities)
 	if (syscall(SYS_capget, &header, sets))
 		return -errno;
 	sets[0].effective = sets[0].permitted & capabilities;
-	sets[1].effective = sets[1].permitted & capabilities >> 32;
+	sets[1].effective = sets[1].permitted & (capabilities >> 32);
 	return syscall(SYS_capset, &header, sets) ? -errno : 0;
 }
 

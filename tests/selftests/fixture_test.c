@@ -184,7 +184,8 @@ TEST_F(known, after_init)
 	if (!names_data(self))
 		return;
 	expect_place(_metadata, self, self->at.data, "fixture_data", KSYMRES_MEM_DATA, stable);
-	expect_place(_metadata, self, self->at.rodata, "fixture_rodata", KSYMRES_MEM_RODATA, stable);
+	expect_place(_metadata, self, self->at.rodata, "fixture_rodata", KSYMRES_MEM_RODATA,
+		     stable);
 	expect_place(_metadata, self, self->at.ro_after_init, "fixture_ro_after_init",
 		     KSYMRES_MEM_RO_AFTER_INIT, stable);
 }

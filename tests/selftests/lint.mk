@@ -5,10 +5,16 @@
 LINT_PACKAGES += sparse perl
 LINTERS += lint-checkpatch lint-kmod lint-selftests
 
+CHECKPATCH := $(KERNEL_SCRIPTS)/scripts/checkpatch.pl --no-tree --strict --quiet --terse --no-summary \
+	--show-types --file
+
 .PHONY: lint-checkpatch lint-kmod lint-selftests
+
+# User space has no BIT(), and checkpatch cannot parse the harness's macros.
 lint-checkpatch: | $(KERNEL_SCRIPTS)
-	@$(KERNEL_SCRIPTS)/scripts/checkpatch.pl --no-tree --strict --quiet --terse --show-types \
-		--ignore SPDX_LICENSE_TAG --file $(call tracked,'kmod/*.[ch]' 'uapi/*.h' 'tests/selftests/*.[ch]')
+	@$(CHECKPATCH) $(call tracked,'kmod/*.[ch]' 'tests/selftests/fixture/*.[ch]')
+	@$(CHECKPATCH) --ignore BIT_MACRO uapi/ksymres_uapi.h
+	@$(CHECKPATCH) --ignore SPACING,NAKED_SSCANF,ARCH_DEFINES,CAMELCASE $(wildcard tests/selftests/*.[ch])
 
 # W=1 includes the check of kernel-doc comments.
 lint-kmod:

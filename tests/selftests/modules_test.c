@@ -257,7 +257,9 @@ TEST_F(modules, read_only_arguments)
 TEST_F(modules, bad_names)
 {
 	/* "printk" is built in, yet has a folder in /sys/module. */
-	static const char absent[][KSYMRES_MODULE_NAME_SIZE] = { "", "ksymre", "ksymres_", "printk" };
+	static const char absent[][KSYMRES_MODULE_NAME_SIZE] = {
+		"", "ksymre", "ksymres_", "printk",
+	};
 	struct ksymres_ioc_symbols table = self->table;
 
 	for (size_t i = 0; i < ARRAY_SIZE(absent); i++) {

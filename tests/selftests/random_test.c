@@ -58,8 +58,10 @@ static bool one_in(int chances)
 
 static __u64 random_address(const FIXTURE_DATA(random) *self)
 {
+	__u64 region = self->own.regions[random() % KSYMRES_MEM_SLOTS].start;
+
 	if (one_in(3))
-		return self->own.regions[random() % KSYMRES_MEM_SLOTS].start + random() % 0x3000 - 16;
+		return region + random() % 0x3000 - 16;
 	if (one_in(4))
 		return (__u64)random() << 33 ^ random();
 	return self->core_address + random() % (1 << 26) - (1 << 25);

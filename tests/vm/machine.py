@@ -70,8 +70,8 @@ def board_options(guest: Guest) -> list[str]:
     if guest.kernel.architecture == "arm64":
         board, serial = "qemu-system-aarch64 -M virt -cpu cortex-a72 -accel tcg", "ttyAMA0"
     else:
-        processor = "-cpu host -accel kvm" if has_working_kvm() else "-cpu qemu64,+rdrand -accel tcg"
-        board, serial = f"qemu-system-x86_64 -M q35 {processor}", "ttyS0"
+        processor = "host -accel kvm" if has_working_kvm() else "qemu64,+rdrand -accel tcg"
+        board, serial = f"qemu-system-x86_64 -M q35 -cpu {processor}", "ttyS0"
     # A busy host stalls an emulated timer, which the kernel would take for broken hardware.
     options = f"console={serial} loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable"
     return [*board.split(), "-append", f"{options} {guest.kernel_options}"]
@@ -110,8 +110,9 @@ def port_options(name: str, path: str | Path) -> list[str]:
 
 
 def relay(stack: ExitStack, destination: IO[str]) -> int:
-    """Returns a pipe that leads to a stream. QEMU reopens its files, which not every stream allows."""
-    process = stack.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=destination))
+    """Returns a pipe to a stream. QEMU reopens its files, which not every stream allows."""
+    process = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=destination)
+    stack.enter_context(process)
     assert process.stdin
     return process.stdin.fileno()
 
@@ -134,10 +135,11 @@ def boot(guest: Guest, scratch: Path, timeout: float | None) -> Outcome:
         for name, pipe in pipes.items():
             command += port_options(name, f"/dev/fd/{pipe}")
         if guest.interactive:
-            command += ["-chardev", "stdio,id=shell,signal=off", "-device", "virtconsole,chardev=shell"]
+            command += ["-chardev", "stdio,id=shell,signal=off",
+                        "-device", "virtconsole,chardev=shell"]
         terminal = None if guest.interactive else subprocess.DEVNULL
-        qemu = stack.enter_context(
-            running(command, pass_fds=list(pipes.values()), stdin=terminal, stdout=terminal, stderr=log))
+        qemu = stack.enter_context(running(command, pass_fds=list(pipes.values()),
+                                           stdin=terminal, stdout=terminal, stderr=log))
         try:
             if qemu.wait(timeout) != 0:
                 raise Failure(f"QEMU failed:\n{log_path.read_text()}")

@@ -75,7 +75,7 @@ def kernel_of_root(root: Path, release: str | None) -> machine.Kernel:
 
 
 def guest_variables() -> dict[str, str]:
-    variables = {name: text for name, text in os.environ.items() if PASSED_VARIABLES.fullmatch(name)}
+    variables = {name: os.environ[name] for name in filter(PASSED_VARIABLES.fullmatch, os.environ)}
     build = Path(variables.get("KSYMRES_BUILD", CHECKOUT / "build")).resolve()
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ksymres-dev"
     variables.setdefault("KSYMRES_DEV_CACHE", str(cache))
@@ -123,7 +123,8 @@ def plan_guest(args: argparse.Namespace) -> tuple[machine.Guest, str]:
         if root != Path("/"):
             shown += [CHECKOUT, build, kernel.modules, Path.cwd()]
         modules = f"/lib/modules/{kernel.release}"
-        setup += [f"mkdir -p {modules}", f"mount --bind {shlex.quote(str(kernel.modules))} {modules}",
+        setup += [f"mkdir -p {modules}",
+                  f"mount --bind {shlex.quote(str(kernel.modules))} {modules}",
                   f"cd {shlex.quote(os.getcwd())}"]
         if not args.no_module:
             setup.append(shlex.join(["insmod", variables["KSYMRES_KO"]]))
