@@ -110,6 +110,8 @@ static unsigned long random_request(const FIXTURE_DATA(random) *self, union requ
 		memset(request->symbols.module, random(), sizeof(request->symbols.module));
 		if (!one_in(4))
 			memcpy(request->symbols.module, "ksymres", sizeof("ksymres"));
+		if (one_in(4))
+			request->symbols.module[random() % 7] = '\0';
 		request->symbols.records = random_pointer(self);
 		request->symbols.strings = random_pointer(self);
 		request->symbols.capacity = random_size(2000);
