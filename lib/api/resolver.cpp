@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+#include "core/resolver.hpp"
+
+#include "api/boundary.hpp"
+#include "core/grammar.hpp"
+#include "kernel/live_source.hpp"
+#include "table/pattern.hpp"
+#include "table/snapshot.hpp"
+#include "table/symbol_files.hpp"
+
+using namespace ksr;
+
+struct ksymres {
+    std::unique_ptr<MappedSource> source;
+    Resolver resolver{*source};
+
+    // A map shares its tables with the source, but needs no lock, so visitors may call back in.
+    KernelMap map(const Scope &scope) {
+        const auto held = resolver.lock();
+        return source->map(scope);
+    }
+};
+
+namespace {
+
+constexpr const char *null_argument = "an argument is NULL";
+
+std::unique_ptr<MappedSource> open_source(const ksymres_options &options) {
+    require(options.backend <= KSYMRES_BACKEND_SNAPSHOT, "the backend is not one that exists");
+    require(options.reserved == 0, "a reserved option is set");
+    const auto backend = static_cast<ksymres_backend>(options.backend);
+    require(options.slide == 0 || (options.path && backend != KSYMRES_BACKEND_SNAPSHOT),
+            "a slide goes only with a kallsyms or vmlinux file");
+    if (!options.path) {
+        require(backend <= KSYMRES_BACKEND_KALLSYMS, "that backend needs the path of a file");
+        return open_live_source(backend);
+    }
+    require(backend >= KSYMRES_BACKEND_KALLSYMS,
+            "a path needs the kallsyms, vmlinux or snapshot backend");
+    return open_file_source(backend, options.path, options.slide);
+}
+
+// For a caller built against a newer header: the fields that we lack are zero.
+void resolve_into_larger(Resolver &resolver, std::span<const uint64_t> addresses, unsigned flags,
+                         char *symbols, size_t symbol_size) {
+    std::vector<Symbol> ours(addresses.size());
+    resolver.resolve(addresses, flags, ours.data());
+    for (const Symbol &symbol : ours) {
+        std::memset(symbols, 0, symbol_size);
+        std::memcpy(symbols, &symbol, sizeof symbol);
+        symbols += symbol_size;
+    }
+}
+
+int visit_module(const Module &module, ksymres_module_visitor visit, void *context) {
+    std::vector<ksymres_module_region> regions;
+    std::vector<const ksymres_module_region *> pointers;
+    regions.reserve(module.regions.size());
+    pointers.reserve(module.regions.size());
+    for (const auto &[kind, range] : module.regions)
+        pointers.push_back(
+            &regions.emplace_back(ksymres_module_region{range.start, range.size, kind}));
+    const ksymres_module described{module.name.c_str(),
+                                   module.build_id.empty() ? nullptr : module.build_id.c_str(),
+                                   pointers.data(), pointers.size()};
+    return visit(&described, context);
+}
+
+} // namespace
+
+int ksymres_open(const ksymres_options *options, ksymres **resolver) {
+    return guarded([&] {
+        require(resolver, null_argument);
+        *resolver = nullptr;
+        *resolver = new ksymres{open_source(read_options(options))};
+        return 0;
+    });
+}
+
+void ksymres_close(ksymres *resolver) {
+    delete resolver;
+}
+
+ksymres_backend ksymres_get_backend(ksymres *resolver) {
+    const auto held = resolver->resolver.lock();
+    return resolver->source->backend();
+}
+
+const char *ksymres_backend_name(ksymres_backend backend) {
+    static constexpr std::array names{"auto",     "module",  "netlink", "bpf",
+                                      "kallsyms", "vmlinux", "snapshot"};
+    return static_cast<size_t>(backend) < names.size() ? names[backend] : nullptr;
+}
+
+int ksymres_get_kernel(ksymres *resolver, const ksymres_kernel **kernel) {
+    return guarded([&] {
+        require(resolver && kernel, null_argument);
+        *kernel = &resolver->resolver.kernel();
+        return 0;
+    });
+}
+
+const char *ksymres_region_name(ksymres_region region) {
+    return region_name(region);
+}
+
+int ksymres_resolve(ksymres *resolver, const uint64_t *addresses, size_t count, unsigned flags,
+                    ksymres_symbol *symbols, size_t symbol_size) {
+    return guarded([&] {
+        require(resolver && (count == 0 || (addresses && symbols)), null_argument);
+        require(!(flags & ~(KSYMRES_RESOLVE_BACKTRACE | KSYMRES_RESOLVE_LOCATE)),
+                "a flag is set that this version of libksymres does not have");
+        require(symbol_size >= sizeof(Symbol), "symbol_size is not sizeof(struct ksymres_symbol)");
+        if (symbol_size == sizeof(Symbol)) [[likely]]
+            resolver->resolver.resolve({addresses, count}, flags, symbols);
+        else
+            resolve_into_larger(resolver->resolver, {addresses, count}, flags,
+                                reinterpret_cast<char *>(symbols), symbol_size);
+        return 0;
+    });
+}
+
+size_t ksymres_format(const ksymres_symbol *symbol, unsigned flags, char *buffer,
+                      size_t buffer_size) {
+    return format_symbol(*symbol, flags, {buffer, buffer_size});
+}
+
+int ksymres_lookup(ksymres *resolver, const char *pattern, ksymres_entry_visitor visit,
+                   void *context) {
+    return guarded([&] {
+        require(resolver && visit, null_argument);
+        const Pattern search(pattern ? pattern : "*");
+        return search.visit_matches(resolver->map(search.scope()), [&](const ksymres_entry &entry) {
+            return visit(&entry, context);
+        });
+    });
+}
+
+int ksymres_list_modules(ksymres *resolver, ksymres_module_visitor visit, void *context) {
+    return guarded([&] {
+        require(resolver && visit, null_argument);
+        auto held = resolver->resolver.lock();
+        const std::vector<Module> modules = resolver->source->modules("");
+        held.unlock();
+        for (const Module &module : modules)
+            if (const int stop = visit_module(module, visit, context))
+                return stop;
+        return 0;
+    });
+}
+
+int ksymres_save_snapshot(ksymres *resolver, const char *path, const uint64_t *hits,
+                          size_t hit_count) {
+    return guarded([&] {
+        require(resolver && path, null_argument);
+        KernelMap map = resolver->map(Scope::everything());
+        if (hits)
+            map = keep_hits(map, {hits, hit_count});
+        replace_file(path, serialize_snapshot(map), 0600, Durability::durable);
+        return 0;
+    });
+}

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdint>
+#include <ksymres/ksymres.h>
+#include <optional>
+#include <string_view>
+
+namespace ksr {
+
+using Symbol = ksymres_symbol;
+
+struct Range {
+    uint64_t start = 0;
+    uint64_t size = 0;
+
+    static Range between(uint64_t start, uint64_t end) {
+        return {start, end > start ? end - start : 0};
+    }
+    uint64_t end() const { return start + size; }
+    bool contains(uint64_t address) const { return address - start < size; }
+    Range clipped_to(Range other) const {
+        return between(start > other.start ? start : other.start,
+                       end() < other.end() ? end() : other.end());
+    }
+};
+
+// The smallest page of any architecture. No such page holds parts of two module regions.
+constexpr uint64_t page_size = 4096;
+
+inline Range page_of(uint64_t address) {
+    return {address & ~(page_size - 1), page_size};
+}
+
+enum class Lifetime : uint8_t {
+    call,       // may change with no notice
+    generation, // until the list of modules changes
+    forever,
+};
+
+// What a source says of one address. The strings last until the source's next call.
+struct Answer {
+    ksymres_status status = KSYMRES_STATUS_UNKNOWN;
+    std::string_view name;
+    std::string_view module;
+    uint64_t start = 0;
+    std::optional<uint64_t> size;
+    // Every address in here gets this same answer. Empty if the answer is not worth keeping.
+    Range reach;
+    Lifetime lifetime = Lifetime::call;
+};
+
+} // namespace ksr

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: MIT
+#include "core/grammar.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cstring>
+
+namespace ksr {
+namespace {
+
+bool take_hex(std::string_view &text, std::string_view prefix, uint64_t &value) {
+    if (!text.starts_with(prefix))
+        return false;
+    const auto [end, error] = std::from_chars(text.begin() + prefix.size(), text.end(), value, 16);
+    text.remove_prefix(end - text.begin());
+    return error == std::errc();
+}
+
+// Counts all that it is given, and stores as much as fits.
+class Printer {
+public:
+    explicit Printer(std::span<char> buffer) : buffer_(buffer) {}
+
+    void put(std::string_view text) {
+        if (length_ + text.size() <= buffer_.size())
+            std::memcpy(buffer_.data() + length_, text.data(), text.size());
+        else if (length_ < buffer_.size())
+            text.copy(buffer_.data() + length_, buffer_.size() - length_);
+        length_ += text.size();
+    }
+
+    void put_hex(uint64_t value) {
+        put("0x");
+        const size_t digits = (std::bit_width(value | 1) + 3) / 4;
+        for (size_t at = length_ + digits; at-- > length_; value >>= 4)
+            if (at < buffer_.size())
+                buffer_[at] = "0123456789abcdef"[value & 15];
+        length_ += digits;
+    }
+
+    size_t finish() {
+        if (!buffer_.empty())
+            buffer_[std::min(length_, buffer_.size() - 1)] = '\0';
+        return length_;
+    }
+
+private:
+    std::span<char> buffer_;
+    size_t length_ = 0;
+};
+
+} // namespace
+
+std::optional<SymbolText> parse_symbol(std::string_view text) {
+    const size_t plus = text.substr(0, text.find(' ')).rfind("+0x");
+    if (plus == std::string_view::npos || plus == 0)
+        return std::nullopt;
+    SymbolText symbol{.name = text.substr(0, plus)};
+    text.remove_prefix(plus);
+    if (!take_hex(text, "+0x", symbol.offset) || !take_hex(text, "/0x", symbol.size))
+        return std::nullopt;
+    if (text.starts_with(" ["))
+        symbol.module = text.substr(2, text.find_first_of(" ]", 2) - 2);
+    return symbol;
+}
+
+size_t format_symbol(const Symbol &symbol, unsigned flags, std::span<char> buffer) {
+    Printer printer(buffer);
+    if (!symbol.name) {
+        printer.put_hex(symbol.address);
+        return printer.finish();
+    }
+    if (symbol.name_length != 0)
+        printer.put({symbol.name, symbol.name_length});
+    if (!(flags & KSYMRES_FORMAT_NAME_ONLY)) {
+        printer.put("+");
+        printer.put_hex(symbol.offset);
+        if (!(symbol.flags & KSYMRES_SYMBOL_NO_SIZE)) {
+            printer.put("/");
+            printer.put_hex(symbol.size);
+        }
+    }
+    if (symbol.module) {
+        printer.put(" [");
+        printer.put(symbol.module);
+        if ((flags & KSYMRES_FORMAT_MODULE_OFFSET) && region_name(symbol.region)) {
+            if (symbol.region != KSYMRES_REGION_TEXT) {
+                printer.put(":");
+                printer.put(region_name(symbol.region));
+            }
+            printer.put("+");
+            printer.put_hex(symbol.image_offset);
+        }
+        printer.put("]");
+    }
+    return printer.finish();
+}
+
+const char *region_name(unsigned region) {
+    static constexpr std::array<const char *, 8> names{nullptr,     "text",          "data",
+                                                       "rodata",    "ro_after_init", "init_text",
+                                                       "init_data", "init_rodata"};
+    return region < names.size() ? names[region] : nullptr;
+}
+
+} // namespace ksr

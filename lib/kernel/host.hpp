@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: MIT
+//
+// Facts about the running kernel that need no privilege.
+#pragma once
+
+#include "os/error.hpp"
+
+namespace ksr {
+
+std::string kernel_release();
+bool kernel_is_before(unsigned major, unsigned minor);
+std::string kernel_build_id();
+std::string module_build_id(const std::string &module);
+std::string boot_id();
+
+// In the caller's own user namespace, which is necessary but not enough.
+bool has_cap_syslog();
+
+// EPERM, with the part of the access rule that the caller fails and its cure.
+[[noreturn]] void throw_access_denied();
+
+} // namespace ksr

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+#include "kernel/live_source.hpp"
+
+#include "kernel/backend_chain.hpp"
+#include "kernel/bpf_programs.hpp"
+#include "kernel/host.hpp"
+#include "kernel/local_tables.hpp"
+
+#include <algorithm>
+
+namespace ksr {
+namespace {
+
+// Profiles are full of user addresses, and the kernel takes longer over a miss than over a hit.
+bool may_be_kernel([[maybe_unused]] uint64_t address) {
+#if defined(__x86_64__) || defined(__aarch64__)
+    return address >> 63 != 0;
+#else
+    return true;
+#endif
+}
+
+Answer ask_one(Backend &backend, uint64_t address) {
+    Answer answer;
+    backend.resolve({&address, 1}, {&answer, 1});
+    return answer;
+}
+
+// bpf() tells where the programs are, and %pS what the kernel calls them.
+void add_bpf_programs(KernelMap &map, Backend &backend) {
+    for (const Range code : bpf_functions(bpf_program_ids().value_or(std::vector<uint32_t>()))) {
+        const Answer answer = ask_one(backend, code.start);
+        if (answer.status == KSYMRES_STATUS_BPF)
+            map.spans.push_back({answer.reach, answer.start, answer.size, answer.status,
+                                 std::string(answer.name), std::string(answer.module)});
+    }
+    std::vector<Row> rows;
+    rows.reserve(map.spans.size());
+    for (const Span &span : map.spans)
+        rows.push_back({span.start, span.name, 't'});
+    map.images.push_back(Image::of_module({.name = "bpf"}, SymbolTable::build(rows, 0)));
+}
+
+// /proc/kallsyms may not show where a module's text ends, but the size of its last function does.
+void complete_text(Image &image, Backend &backend) {
+    for (size_t i = image.symbols.size(); !image.text_end && i-- > 0;) {
+        if (!is_text_type(image.symbols.type(i)))
+            continue;
+        const Answer last = ask_one(backend, image.symbols.address(i));
+        if (image.module.complete && last.module == image.module.name && last.size) {
+            image.text_end = last.start + *last.size;
+            image.extents.push_back(Range::between(last.start, *image.text_end));
+        }
+        return;
+    }
+}
+
+class LiveSource final : public MappedSource {
+public:
+    explicit LiveSource(ksymres_backend choice) : chain_(choice) {}
+
+    ksymres_backend backend() const override { return chain_.kind(); }
+
+    std::optional<uint64_t> synchronize() override {
+        const std::optional<uint64_t> generation = chain_.synchronize();
+        tables_.synchronize(generation);
+        return generation;
+    }
+
+    void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
+        chain_.attempt([&](Backend &backend) { resolve_with(backend, addresses, answers); });
+    }
+
+    KernelIdentity identify() override {
+        return {kernel_release(), kernel_build_id(), boot_id(),
+                chain_.attempt([](Backend &backend) { return backend.text_start(); })};
+    }
+
+    std::vector<Module> modules(std::string_view name) override {
+        auto found = chain_.attempt([&](Backend &backend) { return backend.modules(name); });
+        for (Module &module : found)
+            module.build_id = module_build_id(module.name);
+        return found;
+    }
+
+    KernelMap map(const Scope &scope) override {
+        synchronize();
+        KernelMap map = chain_.attempt([&](Backend &backend) { return map_with(backend, scope); });
+        if (scope.details) {
+            map.identity = identify();
+            for (Image &image : map.images)
+                if (!image.is_core() && !image.is_label())
+                    image.module.build_id = module_build_id(image.module.name);
+        }
+        return map;
+    }
+
+private:
+    bool on_kallsyms() const { return chain_.kind() == KSYMRES_BACKEND_KALLSYMS; }
+    // Whoever names that backend gets the real file, and no cache.
+    bool wants_real_file() const { return on_kallsyms() && !chain_.is_automatic(); }
+
+    void resolve_with(Backend &backend, std::span<const uint64_t> addresses,
+                      std::span<Answer> answers) {
+        if (!on_kallsyms())
+            tables_.fetch_what_pays(backend);
+        else if (!wants_real_file())
+            tables_.indexed_core(backend);
+
+        asked_.clear();
+        positions_.clear();
+        for (size_t i = 0; i < addresses.size(); ++i) {
+            if (!may_be_kernel(addresses[i])) {
+                answers[i] = {};
+            } else if (const std::optional<Answer> local = tables_.find(addresses[i])) {
+                answers[i] = *local;
+            } else {
+                asked_.push_back(addresses[i]);
+                positions_.push_back(i);
+            }
+        }
+        if (asked_.empty())
+            return;
+        answered_.resize(asked_.size());
+        backend.resolve(asked_, answered_);
+        tables_.learn(answered_);
+        for (size_t i = 0; i < asked_.size(); ++i)
+            answers[positions_[i]] = answered_[i];
+    }
+
+    KernelMap map_with(Backend &backend, const Scope &scope) {
+        if (wants_real_file())
+            return chain_.kallsyms().current_map(scope.details);
+
+        KernelMap map;
+        if (scope.core) {
+            const Image *indexed = tables_.indexed_core(backend);
+            map.images.push_back(indexed ? *indexed : tables_.index_core(chain_.kallsyms().core()));
+        }
+        if (scope.module && backend.has_module_symbols())
+            add_modules_from_backend(map, backend, scope);
+        else if (scope.module)
+            add_modules_from_kallsyms(map, backend, scope);
+
+        if (scope.bpf && on_kallsyms())
+            add_labels_from_kallsyms(map, scope);
+        else if (scope.bpf)
+            add_bpf_programs(map, backend);
+        return map;
+    }
+
+    void add_modules_from_backend(KernelMap &map, Backend &backend, const Scope &scope) {
+        for (const Module &module : backend.modules(""))
+            if (scope.module(module.name))
+                if (std::optional<Image> image = tables_.module_image(backend, module))
+                    map.images.push_back(std::move(*image));
+    }
+
+    void add_modules_from_kallsyms(KernelMap &map, Backend &backend, const Scope &scope) {
+        if (std::ranges::none_of(read_proc_modules(), scope.module, &ListedModule::name))
+            return;
+        for (const Image &image : chain_.kallsyms().current_map(scope.details).images) {
+            if (image.is_core() || image.is_label())
+                continue;
+            map.images.push_back(image);
+            if (scope.details && !on_kallsyms())
+                complete_text(map.images.back(), backend);
+        }
+    }
+
+    void add_labels_from_kallsyms(KernelMap &map, const Scope &scope) {
+        const KernelMap &whole = chain_.kallsyms().current_map(scope.details);
+        std::ranges::copy_if(whole.images, std::back_inserter(map.images), &Image::is_label);
+        map.spans = whole.spans;
+    }
+
+    BackendChain chain_;
+    LocalTables tables_;
+    std::vector<uint64_t> asked_;
+    std::vector<size_t> positions_;
+    std::vector<Answer> answered_;
+};
+
+} // namespace
+
+std::unique_ptr<MappedSource> open_live_source(ksymres_backend choice) {
+    return std::make_unique<LiveSource>(choice);
+}
+
+} // namespace ksr

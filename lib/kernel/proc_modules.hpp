@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+//
+// What /proc/modules and sysfs tell of modules, for the backends that cannot ask ours.
+#pragma once
+
+#include "core/module.hpp"
+
+namespace ksr {
+
+struct ListedModule {
+    std::string name;
+    uint64_t base = 0;
+    uint64_t size = 0; // of all regions together
+    bool live = false;
+
+    bool operator==(const ListedModule &) const = default;
+};
+
+struct Section {
+    std::string name;
+    uint64_t address;
+};
+
+std::vector<ListedModule> read_proc_modules();
+
+// Differs between two loads of a module, even at one address.
+uint64_t module_instance(const std::string &name);
+
+Module describe_module(const ListedModule &listed);
+
+// `contiguous` says that the kernel allocates a module in one piece, as it does before Linux 6.4.
+Module infer_regions(const ListedModule &listed, std::vector<Section> sections, bool contiguous);
+
+} // namespace ksr

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: MIT
+#include "table/build_id.hpp"
+
+#include <cstring>
+#include <elf.h>
+
+namespace ksr {
+
+std::string find_build_id(std::string_view notes) {
+    const auto padded = [](uint64_t size) { return (size + 3) & ~uint64_t{3}; };
+    Elf64_Nhdr note{};
+    while (notes.size() >= sizeof note) {
+        std::memcpy(&note, notes.data(), sizeof note);
+        notes.remove_prefix(sizeof note);
+        if (padded(note.n_namesz) + padded(note.n_descsz) > notes.size())
+            break;
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && notes.starts_with("GNU")) {
+            std::string hex;
+            for (const unsigned char byte : notes.substr(4, note.n_descsz))
+                hex += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+            return hex;
+        }
+        notes.remove_prefix(padded(note.n_namesz) + padded(note.n_descsz));
+    }
+    return {};
+}
+
+} // namespace ksr

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: MIT
+#include "table/kernel_map.hpp"
+
+#include <algorithm>
+
+namespace ksr {
+namespace {
+
+// Markers for disassemblers, which the kernel lists for a module but never prints for an address.
+bool is_mapping_symbol(const char *name) {
+    return name[0] == '$' || (name[0] == '.' && name[1] == 'L');
+}
+
+// Whether two neighbours in a module must lie in one region. Two of type d need not: one may be
+// read-only after init.
+bool share_region(char a, char b) {
+    const auto both = [&](char type) { return (a | 0x20) == type && (b | 0x20) == type; };
+    return (is_text_type(a) && is_text_type(b)) || both('r') || both('b');
+}
+
+// Since Linux 6.4 the regions of modules interleave, so only the pages that hold a symbol, and
+// those between two symbols of one region, are certain.
+std::vector<Range> infer_extents(const SymbolTable &symbols) {
+    std::vector<Range> extents;
+    for (size_t i = symbols.absolute_count(); i < symbols.size(); ++i) {
+        const Range page = page_of(symbols.address(i));
+        if (!extents.empty() && (page.start <= extents.back().end() ||
+                                 share_region(symbols.type(i - 1), symbols.type(i))))
+            extents.back().size = page.end() - extents.back().start;
+        else
+            extents.push_back(page);
+    }
+    return extents;
+}
+
+} // namespace
+
+Image Image::of_core(SymbolTable symbols) {
+    Image core{.symbols = std::move(symbols)};
+    const SymbolTable &table = core.symbols;
+    const auto add_section = [&](const char *first, const char *last) {
+        const auto start = table.address_of(first);
+        const auto end = start ? table.address_of(last) : std::nullopt;
+        if (end)
+            core.extents.push_back(Range::between(*start, *end));
+        return end.has_value();
+    };
+    // Only a kernel with KALLSYMS_ALL lists _end, and only it names data.
+    if (add_section("_stext", "_end"))
+        return core;
+    if (add_section("_stext", "_etext")) {
+        add_section("_sinittext", "_einittext");
+    } else if (table.absolute_count() < table.size()) {
+        // An excerpt: nothing tells how far its last symbol goes.
+        core.extents.push_back(Range::between(table.address(table.absolute_count()),
+                                              table.address(table.size() - 1) + 1));
+    }
+    return core;
+}
+
+Image Image::of_module(Module module, SymbolTable symbols) {
+    Image image{.module = std::move(module), .symbols = std::move(symbols)};
+    if (image.is_label())
+        return image;
+    for (const Region &region : image.module.regions)
+        if (region.range.size != 0)
+            image.extents.push_back(region.range);
+    if (image.extents.empty())
+        image.extents = infer_extents(image.symbols);
+    if (const Region *text = image.module.text(); text && text->range.size != 0)
+        image.text_end = text->range.end();
+    return image;
+}
+
+Answer Image::find(uint64_t address, Range extent) const {
+    const auto counts = [&](size_t index) { return !is_mapping_symbol(symbols.name(index)); };
+    size_t next = symbols.first_above(address);
+    size_t best = symbols.size();
+    for (size_t i = next; i-- > 0;) {
+        if (best != symbols.size() && symbols.address(i) != symbols.address(best))
+            break;
+        if (counts(i))
+            best = i;
+    }
+    if (best == symbols.size())
+        return {};
+    while (next < symbols.size() && !counts(next))
+        ++next;
+
+    const uint64_t start = symbols.address(best);
+    const uint64_t following = next < symbols.size() ? symbols.address(next) : UINT64_MAX;
+    Answer answer{.status = is_core() ? KSYMRES_STATUS_CORE : KSYMRES_STATUS_MODULE,
+                  .name = symbols.name(best),
+                  .module = module.name,
+                  .start = start,
+                  .reach = Range::between(start, following).clipped_to(extent),
+                  .lifetime = Lifetime::forever};
+    if (text_end) {
+        answer.size = std::min(following, *text_end) - start;
+    } else if (following <= extent.end()) {
+        // In a module, the distance to the next symbol is what the kernel prints only in the text.
+        if (is_core() || (is_text_type(symbols.type(best)) && is_text_type(symbols.type(next))))
+            answer.size = following - start;
+    }
+    return answer;
+}
+
+} // namespace ksr

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#include "table/kernel_map.hpp"
+
+#include <algorithm>
+
+namespace ksr {
+
+std::vector<Module> KernelMap::modules(std::string_view name) const {
+    std::vector<Module> found;
+    for (const Image &image : images)
+        if (!image.is_core() && !image.is_label() && (name.empty() || image.module.name == name))
+            found.push_back(image.module);
+    return found;
+}
+
+MapFinder::MapFinder(const KernelMap &map) {
+    for (const Image &image : map.images)
+        for (const Range extent : image.extents)
+            places_.push_back({extent, &image, nullptr});
+    for (const Span &span : map.spans)
+        places_.push_back({span.reach, nullptr, &span});
+    std::ranges::stable_sort(places_, {}, [](const Place &place) { return place.range.start; });
+    // An inferred extent ends where something else begins.
+    for (size_t i = 0; i < places_.size(); ++i) {
+        Range &range = places_[i].range;
+        const uint64_t limit = i + 1 < places_.size() ? places_[i + 1].range.start : UINT64_MAX;
+        range.size = std::min(range.size, limit - range.start);
+    }
+}
+
+Answer MapFinder::find(uint64_t address) const {
+    const auto above = std::ranges::upper_bound(
+        places_, address, {}, [](const Place &place) { return place.range.start; });
+    if (above == places_.begin() || !above[-1].range.contains(address))
+        return {};
+    const auto &[range, image, span] = above[-1];
+    if (image)
+        return image->find(address, range);
+    return {span->status, span->name, span->module,     span->start,
+            span->size,   range,      Lifetime::forever};
+}
+
+} // namespace ksr

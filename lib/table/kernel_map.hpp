@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "core/source.hpp"
+#include "table/symbol_table.hpp"
+
+#include <functional>
+
+namespace ksr {
+
+// The symbols of the core kernel or of one module, searched as the kernel searches them.
+struct Image {
+    // No name for the core. The labels [bpf] and [__builtin__*] are modules with no region.
+    Module module;
+    SymbolTable symbols;
+    // The addresses that are known to belong to the image.
+    std::vector<Range> extents;
+    // The kernel ends every symbol of a module here at the latest, even one that starts above.
+    std::optional<uint64_t> text_end;
+
+    static Image of_core(SymbolTable symbols);
+    // Trusts the module's regions where they have sizes, and infers the rest from the symbols.
+    static Image of_module(Module module, SymbolTable symbols);
+
+    bool is_core() const { return module.name.empty(); }
+    bool is_label() const { return module.name == "bpf" || module.name.starts_with("__builtin__"); }
+
+    // The extent is the one that holds the address.
+    Answer find(uint64_t address, Range extent) const;
+};
+
+// A symbol that carries its own bounds: a BPF program, or one that a partial snapshot kept.
+struct Span {
+    Range reach;
+    uint64_t start;
+    std::optional<uint64_t> size;
+    ksymres_status status;
+    std::string name;
+    std::string module;
+};
+
+// All that is known of one kernel at one moment.
+struct KernelMap {
+    KernelIdentity identity;
+    std::vector<Image> images; // in the order of /proc/kallsyms
+    std::vector<Span> spans;
+
+    std::vector<Module> modules(std::string_view name) const;
+};
+
+// Finds addresses in a map, which must outlive it and not change.
+class MapFinder {
+public:
+    explicit MapFinder(const KernelMap &map);
+    Answer find(uint64_t address) const;
+
+private:
+    struct Place {
+        Range range;
+        const Image *image;
+        const Span *span;
+    };
+    std::vector<Place> places_;
+};
+
+// Which images a caller needs. A source may give more.
+struct Scope {
+    bool core = true;
+    bool bpf = true;
+    std::function<bool(const std::string &)> module; // empty for none
+    bool details = false;                            // exact regions, build IDs and the identity
+
+    static Scope everything() {
+        return {.module = [](const std::string &) { return true; }, .details = true};
+    }
+};
+
+// A source that can also hand over its tables.
+class MappedSource : public Source {
+public:
+    virtual KernelMap map(const Scope &scope) = 0;
+};
+
+} // namespace ksr
