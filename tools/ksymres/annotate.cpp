@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+#include "ksymres/command.hpp"
+#include "ksymres/source_options.hpp"
+#include "ksymres/style_options.hpp"
+#include "text/annotator.hpp"
+#include "text/input.hpp"
+
+namespace tool {
+namespace {
+
+class Annotate final : public Command {
+public:
+    void declare(Flags &flags) override {
+        flags.operands("[FILE]", files_, 0, 1);
+        source_.declare(flags);
+        style_.declare(flags);
+        flags.footer(R"(Every other byte is copied as it is. Folded stacks and JSON stay valid.
+
+Examples:
+  sudo dmesg -w | sudo ksymres annotate
+  ksymres annotate --snapshot host.ksym --format ps stacks.folded)");
+    }
+
+    int run(Output &output) override {
+        Input input(files_.empty() ? "-" : files_.front());
+        const ksymrespp::Resolver resolver = source_.open();
+        Annotator annotator(resolver, style_.style(), output);
+        std::string_view block;
+        if (input.can_rewind()) {
+            while (!(block = input.next_block()).empty())
+                annotator.preview(block);
+            input.rewind();
+        }
+        for (; !(block = input.next_block()).empty(); output.flush())
+            annotator.annotate(block);
+        return exit_ok;
+    }
+
+private:
+    SourceOptions source_;
+    StyleOptions style_;
+    std::vector<std::string> files_;
+};
+
+const Registration<Annotate> registration("annotate", "Names the raw kernel addresses in any text");
+
+} // namespace
+} // namespace tool

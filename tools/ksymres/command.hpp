@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "ksymres/flags.hpp"
+#include "text/failure.hpp"
+#include "text/output.hpp"
+
+#include <string_view>
+
+namespace tool {
+
+class Command {
+public:
+    virtual ~Command() = default;
+    virtual void declare(Flags &flags) = 0;
+    // Returns the exit status, or throws a Failure. The output is flushed either way.
+    virtual int run(Output &output) = 0;
+};
+
+struct CommandEntry {
+    std::string_view name; // empty for the one that runs when no other is named
+    const char *summary;
+    std::unique_ptr<Command> (*create)();
+};
+
+inline std::vector<CommandEntry> &commands() {
+    static std::vector<CommandEntry> table;
+    return table;
+}
+
+// Each command's file adds itself to the table with one of these.
+template <class T>
+struct Registration {
+    Registration(std::string_view name, const char *summary) {
+        commands().push_back(
+            {name, summary, []() -> std::unique_ptr<Command> { return std::make_unique<T>(); }});
+    }
+};
+
+} // namespace tool

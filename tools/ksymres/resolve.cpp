@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+#include "ksymres/command.hpp"
+#include "ksymres/source_options.hpp"
+#include "ksymres/style_options.hpp"
+#include "text/address_list.hpp"
+#include "text/input.hpp"
+#include "text/symbol_writer.hpp"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace tool {
+namespace {
+
+std::string help_footer() {
+    constexpr size_t column = 12;
+    std::string text = "Commands, each with its own --help:\n";
+    for (const CommandEntry &entry : commands())
+        if (!entry.name.empty())
+            text += "  " + std::string(entry.name) + std::string(column - entry.name.size(), ' ') +
+                    entry.summary + '\n';
+    return text + R"(
+Examples:
+  sudo ksymres 0xffffffff81234567
+  sudo ksymres --json --format pB < return-addresses.txt
+  ksymres --vmlinux vmlinux --slide 0x1a00000 ffffffff82c34567
+
+Exit status: 0 all resolved; 1 some were not; 2 bad usage or input; 3 no source or no permission.)";
+}
+
+// Resolves addresses and writes a line for each.
+class Answerer {
+public:
+    Answerer(ksymrespp::Resolver resolver, SymbolStyle style, bool json, Output &output)
+        : resolver_(std::move(resolver)), style_(style), json_(json), output_(output) {
+        if (json)
+            style_.resolve_flags |= KSYMRES_RESOLVE_LOCATE;
+    }
+
+    // Empties the list.
+    void answer(std::vector<uint64_t> &addresses) {
+        if (style_.strip_tags)
+            std::ranges::transform(addresses, addresses.begin(), strip_tags);
+        // Few enough for the answers to stay in the processor's cache until they are written.
+        constexpr size_t batch_size = 2048;
+        for (std::span<const uint64_t> rest = addresses; !rest.empty();) {
+            const auto batch = rest.first(std::min(rest.size(), batch_size));
+            resolver_.resolve(batch, symbols_, style_.resolve_flags);
+            write_symbols();
+            rest = rest.subspan(batch.size());
+        }
+        addresses.clear();
+    }
+
+    void answer_withheld(std::string_view token) {
+        if (json_) {
+            put_record(nullptr, ksymres_backend_name(resolver_.backend()));
+        } else {
+            output_.put_printable(token);
+            output_.put('\n');
+        }
+    }
+
+    ExitStatus status() const { return all_resolved_ ? exit_ok : exit_unresolved; }
+
+private:
+    void write_symbols() {
+        const char *backend = ksymres_backend_name(resolver_.backend());
+        for (const ksymres_symbol &symbol : symbols_) {
+            all_resolved_ &= symbol.name != nullptr;
+            if (json_)
+                put_record(&symbol, backend);
+            else
+                put_symbol_line(output_, symbol, style_.format_flags);
+        }
+    }
+
+    void put_record(const ksymres_symbol *symbol, const char *backend) {
+        output_.put('{');
+        put_symbol_keys(output_, symbol, backend);
+        output_.put("}\n");
+    }
+
+    ksymrespp::Resolver resolver_;
+    SymbolStyle style_;
+    bool json_;
+    Output &output_;
+    std::vector<ksymres_symbol> symbols_;
+    bool all_resolved_ = true;
+};
+
+class Resolve final : public Command {
+public:
+    void declare(Flags &flags) override {
+        flags.operands("[ADDR...]", operands_);
+        source_.declare(flags);
+        style_.declare(flags);
+        flags.flag("--json", json_, "Write JSON Lines");
+        flags.footer(help_footer());
+    }
+
+    int run(Output &output) override {
+        Answerer answerer(source_.open(), style_.style(), json_, output);
+        const bool streaming = operands_.empty() || operands_ == std::vector<std::string>{"-"};
+        AddressList list(streaming ? "standard input" : "", [&](std::string_view withheld) {
+            answerer.answer(list.addresses);
+            if (!withheld.empty())
+                answerer.answer_withheld(withheld);
+            output.flush();
+        });
+
+        if (streaming) {
+            if (isatty(STDIN_FILENO) && operands_.empty())
+                warn("type addresses, and Ctrl-D to end; or see: ksymres --help");
+            Input input("-");
+            for (std::string_view block; !(block = input.next_block()).empty(); output.flush()) {
+                list.read(block);
+                answerer.answer(list.addresses);
+            }
+        } else {
+            for (const std::string &operand : operands_)
+                list.read_argument(operand);
+            answerer.answer(list.addresses);
+        }
+        return std::max(list.finish(), answerer.status());
+    }
+
+private:
+    SourceOptions source_;
+    StyleOptions style_;
+    bool json_ = false;
+    std::vector<std::string> operands_;
+};
+
+const Registration<Resolve> registration(
+    "", "Names kernel addresses as the kernel's %pS does. With no ADDR, reads standard input.");
+
+} // namespace
+} // namespace tool
