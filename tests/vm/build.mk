@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 KMOD_PACKAGES := gcc make libelf1 libssl3 xz-utils kmod debian-archive-keyring
-VM_PACKAGES := $(KMOD_PACKAGES) qemu-system-x86 qemu-system-common cpio python3 uidmap
+VM_PACKAGES := $(KMOD_PACKAGES) qemu-system-x86 qemu-system-common cpio python3 libc6-dev
 MATRIX_PACKAGES := qemu-system-arm g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf \
 	linux-libc-dev-armhf-cross googletest
 DEBUG_KERNEL_PACKAGES := flex bison bc libelf-dev perl

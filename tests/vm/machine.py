@@ -77,16 +77,26 @@ def board_options(guest: Guest) -> list[str]:
     return [*board.split(), "-append", f"{options} {guest.kernel_options}"]
 
 
+def file_server(scratch: Path) -> list[str]:
+    if os.geteuid() == 0:
+        return [VIRTIOFSD]
+    # virtiofsd insists on being root, but a user namespace satisfies it.
+    preload = scratch / "unprivileged.so"
+    if not preload.exists():
+        source = Path(__file__).with_name("unprivileged.c")
+        subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", preload], check=True)
+    return ["unshare", "--map-root-user", "env", f"LD_PRELOAD={preload}", VIRTIOFSD]
+
+
 def serve_folder(stack: ExitStack, folder: Path, mode: str, path: Path, log: IO[bytes]) -> None:
     """Starts a file server. Its socket listens before it does, so there is nothing to wait for."""
-    # virtiofsd insists on being root, but a user namespace satisfies it.
-    as_root = [] if os.geteuid() == 0 else ["unshare", "--map-root-user", "--map-auto"]
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(path))
         listener.listen()
         source = str(folder).replace(",", r"\,")
-        command = [*as_root, VIRTIOFSD, f"--fd={listener.fileno()}", "-o", f"source={source}",
-                   "-o", "sandbox=chroot", "-o", f"cache={'always' if mode == 'ro' else 'auto'}"]
+        caching = "always" if mode == "ro" else "auto"
+        command = [*file_server(path.parent), f"--fd={listener.fileno()}",
+                   "-o", f"source={source},sandbox=chroot,cache={caching}"]
         stack.enter_context(running(command, pass_fds=[listener.fileno()], stdout=log, stderr=log,
                                     stdin=subprocess.DEVNULL))
 
