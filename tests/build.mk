@@ -19,6 +19,7 @@ GTEST_LIBS ?= -lgtest -lgtest_main
 $(BUILD)/obj/tests/%.o: INCLUDES += $(PRIVATE_INCLUDES) -Itools -Itests
 # Optimising GoogleTest's macros costs more than it saves.
 $(BUILD)/obj/tests/unit/%.o: CXXFLAGS := -O0
+$(BUILD)/obj/tests/guest/%.o: CXXFLAGS := -O1
 
 $(UNIT_TESTS): $(call objects,$(sort $(wildcard tests/unit/*.cpp))) $(TEXT_OBJECTS)
 $(GUEST_TESTS): $(call objects,$(sort $(wildcard tests/guest/*.cpp)))

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+//
+// A resolver that stays open while the kernel changes under it.
+#include "guest/guest.hpp"
+#include "kernel/host.hpp"
+
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <thread>
+
+namespace test {
+namespace {
+
+using ksymrespp::Resolver;
+
+std::string name_at(const Resolver &resolver, uint64_t address) {
+    return ksymrespp::to_string(resolver.resolve(address), KSYMRES_FORMAT_NAME_ONLY);
+}
+
+uint64_t address_of(const char *pattern) {
+    uint64_t address = 0;
+    Resolver(KSYMRES_BACKEND_MODULE).lookup(pattern, [&](const ksymres_entry &entry) {
+        address = entry.address;
+    });
+    return address;
+}
+
+using Freshness = EachBackend;
+
+TEST_P(Freshness, ForgetsAnUnloadedModuleButKeepsItsStrings) {
+    const Resolver resolver(GetParam());
+    LoadedModule fixture = LoadedModule::fixture();
+    const uint64_t function = known_addresses().twins[0];
+    // Enough different addresses to make the resolver copy the module's table.
+    for (uint64_t page = function & ~4095ULL, offset = 0; offset < 4096; offset += 8)
+        resolver.resolve(page + offset);
+    const ksymres_symbol before = resolver.resolve(function);
+
+    fixture.unload();
+    EXPECT_EQ(resolver.resolve(function).status, KSYMRES_STATUS_UNKNOWN);
+    EXPECT_STREQ(before.name, "fixture_twin");
+    EXPECT_STREQ(before.module, FIXTURE_MODULE);
+}
+
+TEST_P(Freshness, NamesTheModuleThatTookAnothersAddresses) {
+    const Resolver resolver(GetParam());
+    std::map<uint64_t, bool> page_was_fixtures;
+    bool reused = false;
+    // The kernel frees module memory lazily, so it takes a few tries.
+    for (int round = 0; round < 40 && !reused; ++round) {
+        const bool is_fixture = round % 3 == 0;
+        const LoadedModule module = is_fixture ? LoadedModule::fixture() : LoadedModule::other();
+        const uint64_t address = address_of(is_fixture ? FIXTURE_MODULE ":fixture_exported"
+                                                       : FIXTURE_OTHER_MODULE ":other_function");
+        ASSERT_EQ(name_at(resolver, address), is_fixture ? "fixture_exported [" FIXTURE_MODULE "]"
+                                                         : "other_function [" FIXTURE_OTHER_MODULE "]");
+        for (uint64_t offset = 0; offset < 4096; offset += 32) {
+            const char *owner = resolver.resolve((address & ~4095ULL) + offset).module;
+            ASSERT_TRUE(!owner || std::string_view(owner) ==
+                                      (is_fixture ? FIXTURE_MODULE : FIXTURE_OTHER_MODULE));
+        }
+        reused = page_was_fixtures.try_emplace(address / 4096, is_fixture).first->second != is_fixture;
+    }
+    EXPECT_TRUE(reused) << "no module ever took another's page";
+}
+
+TEST_P(Freshness, ForgetsInitTextOnceItIsFreed) {
+    const Resolver resolver(GetParam());
+    auto loading = std::async(std::launch::async, [] {
+        return std::make_unique<LoadedModule>("KSYMRES_FIXTURE_KO", FIXTURE_MODULE, "hold_init=1");
+    });
+    while (access(FIXTURE_DEVICE, F_OK) != 0 &&
+           loading.wait_for(std::chrono::milliseconds(10)) == std::future_status::timeout) {
+    }
+    const uint64_t init_text = known_addresses().init_text;
+    EXPECT_EQ(name_at(resolver, init_text), "fixture_init_text [" FIXTURE_MODULE "]");
+
+    std::ofstream("/sys/module/" FIXTURE_MODULE "/parameters/hold_init") << "0";
+    const auto fixture = loading.get();
+    EXPECT_EQ(name_at(resolver, init_text), kernel_text({init_text}, 's')[0]);
+    EXPECT_EQ(resolver.resolve(init_text).status, KSYMRES_STATUS_UNKNOWN);
+}
+
+TEST_P(Freshness, FollowsABpfProgramThatIsReplaced) {
+    const Resolver resolver(GetParam());
+    BpfProgram first("first");
+    EXPECT_TRUE(name_at(resolver, first.start).ends_with("_first"));
+    EXPECT_EQ(resolver.resolve(first.start).status, KSYMRES_STATUS_BPF);
+
+    first.fd = ksr::Fd();
+    EXPECT_EQ(resolver.resolve(first.start).status, KSYMRES_STATUS_UNKNOWN);
+    const BpfProgram second("second");
+    EXPECT_TRUE(name_at(resolver, second.start).ends_with("_second"));
+}
+
+TEST_P(Freshness, ServesBothSidesOfAFork) {
+    const LoadedModule fixture = LoadedModule::fixture();
+    const fixture_addresses known = known_addresses();
+    const Resolver resolver(GetParam());
+    resolver.resolve(known.function);
+    const pid_t child = fork();
+    int right = 0;
+    for (int i = 0; i < 50; ++i)
+        right += name_at(resolver, child != 0 ? known.twins[0] : known.heap)
+                     .starts_with(child != 0 ? "fixture_twin" : "0x");
+    if (child == 0)
+        _exit(right);
+    int status = 0;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(right, 50);
+    EXPECT_EQ(WEXITSTATUS(status), 50);
+}
+
+FOR_EACH_BACKEND(Freshness);
+
+void break_descriptors(const std::string &target) {
+    const ksr::Fd harmless = ksr::open_for_reading("/dev/null");
+    for (const auto &link : std::filesystem::directory_iterator("/proc/self/fd"))
+        if (std::filesystem::read_symlink(link) == target)
+            dup2(harmless.get(), std::stoi(link.path().filename()));
+}
+
+TEST(Fallback, AutoCarriesOnWhenABackendFailsButANamedOneDoesNot) {
+    const Scratch scratch;
+    const LoadedModule fixture = LoadedModule::fixture();
+    const uint64_t address = known_addresses().twins[0];
+    const std::string expected = "fixture_twin [" FIXTURE_MODULE "]";
+    const Resolver automatic;
+    const Resolver named(KSYMRES_BACKEND_MODULE);
+    EXPECT_EQ(name_at(automatic, address), expected);
+    EXPECT_EQ(automatic.backend(), KSYMRES_BACKEND_MODULE);
+
+    break_descriptors("/dev/ksymres");
+    EXPECT_THROW(named.resolve(address), ksymrespp::Error);
+    EXPECT_EQ(name_at(automatic, address), expected);
+    EXPECT_EQ(automatic.backend(),
+              ksr::kernel_is_before(6, 1) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
+
+    break_descriptors("anon_inode:bpf-prog");
+    EXPECT_EQ(name_at(automatic, address), expected);
+    EXPECT_EQ(automatic.backend(), KSYMRES_BACKEND_KALLSYMS);
+}
+
+TEST(Fallback, AutoDoesWithoutTheModule) {
+    const Scratch scratch;
+    const LoadedModule fixture = LoadedModule::fixture();
+    ASSERT_EQ(system("rmmod ksymres"), 0);
+    const Resolver resolver;
+    EXPECT_EQ(resolver.backend(),
+              ksr::kernel_is_before(6, 1) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
+    EXPECT_EQ(name_at(resolver, known_addresses().core_function), "msleep");
+    EXPECT_THROW(Resolver{KSYMRES_BACKEND_MODULE}, ksymrespp::Error);
+    EXPECT_THROW(Resolver{KSYMRES_BACKEND_NETLINK}, ksymrespp::Error);
+    ASSERT_EQ(system("insmod \"$KSYMRES_KO\""), 0);
+}
+
+std::vector<std::string> waiting_events(ksymrespp::Watch &watch) {
+    std::vector<std::string> events;
+    watch.read([&](const ksymres_event &event) {
+        events.push_back(event.type == KSYMRES_EVENT_LOST     ? "lost"
+                         : event.type == KSYMRES_EVENT_LOADED ? '+' + std::string(event.module)
+                                                              : '-' + std::string(event.module));
+    });
+    return events;
+}
+
+TEST(Watch, PollsReadableOnlyWhileEventsWait) {
+    ksymrespp::Watch watch;
+    pollfd readable{watch.fd(), POLLIN, 0};
+    EXPECT_EQ(poll(&readable, 1, 0), 0);
+    LoadedModule::other().unload();
+    EXPECT_EQ(poll(&readable, 1, 0), 1);
+    EXPECT_EQ(waiting_events(watch),
+              (std::vector<std::string>{"+" FIXTURE_OTHER_MODULE, "-" FIXTURE_OTHER_MODULE}));
+    EXPECT_EQ(poll(&readable, 1, 0), 0);
+}
+
+TEST(Watch, ReportsLostEventsAndThenCarriesOn) {
+    ksymrespp::Watch watch;
+    const int least = 1;
+    ASSERT_EQ(setsockopt(watch.fd(), SOL_SOCKET, SO_RCVBUF, &least, sizeof least), 0);
+    for (int i = 0; i < 6; ++i)
+        LoadedModule::other().unload();
+    EXPECT_EQ(waiting_events(watch), std::vector<std::string>{"lost"});
+    const LoadedModule other = LoadedModule::other();
+    EXPECT_EQ(waiting_events(watch), std::vector<std::string>{"+" FIXTURE_OTHER_MODULE});
+}
+
+} // namespace
+} // namespace test

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#include "guest/guest.hpp"
+
+#include "kernel/bpf_call.hpp"
+#include "kernel/host.hpp"
+
+#include <array>
+#include <charconv>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+namespace test {
+namespace {
+
+void check(bool succeeded, const std::string &action) {
+    if (!succeeded)
+        ksr::throw_errno(action);
+}
+
+std::string_view take_until(std::string_view &text, char end) {
+    const std::string_view piece = text.substr(0, text.find(end));
+    text.remove_prefix(std::min(piece.size() + 1, text.size()));
+    return piece;
+}
+
+} // namespace
+
+LoadedModule::LoadedModule(const char *variable, const char *name, const char *parameters)
+    : name_(name) {
+    const char *path = getenv(variable);
+    if (!path)
+        throw std::runtime_error("these tests run only under tests/vm/run");
+    const ksr::Fd file = ksr::open_for_reading(path);
+    check(syscall(SYS_finit_module, file.get(), parameters, 0) == 0, "cannot load the module");
+}
+
+void LoadedModule::unload() {
+    if (name_) {
+        EXPECT_EQ(syscall(SYS_delete_module, std::exchange(name_, nullptr), 0), 0) << errno;
+    }
+}
+
+fixture_addresses known_addresses() {
+    fixture_addresses known{};
+    check(ioctl(ksr::open_for_reading(FIXTURE_DEVICE).get(), FIXTURE_IOC_ADDRESSES, &known) == 0,
+          "cannot ask the fixture");
+    return known;
+}
+
+std::vector<std::string> kernel_text(const std::vector<uint64_t> &addresses, char specifier) {
+    constexpr size_t batch = 1024;
+    const ksr::Fd device = ksr::open_for_reading(FIXTURE_DEVICE);
+    std::string buffer(std::min(batch, addresses.size()) * FIXTURE_MAX_LINE, '\0');
+    std::vector<std::string> lines;
+    lines.reserve(addresses.size());
+    while (lines.size() < addresses.size()) {
+        fixture_format request{ksr::bpf_pointer(&addresses[lines.size()]),
+                               ksr::bpf_pointer(buffer.data()),
+                               static_cast<uint32_t>(std::min(batch, addresses.size() - lines.size())),
+                               static_cast<uint32_t>(specifier), static_cast<uint32_t>(buffer.size())};
+        check(ioctl(device.get(), FIXTURE_IOC_FORMAT, &request) == 0, "cannot ask the fixture");
+        for (std::string_view text(buffer.data(), request.text_used); !text.empty();)
+            lines.emplace_back(take_until(text, '\n'));
+    }
+    return lines;
+}
+
+BpfProgram::BpfProgram(const char *name) {
+    const std::array<bpf_insn, 2> return_zero{{{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
+    ksr::BpfRequest load;
+    load.attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
+    load.attr.insns = ksr::bpf_pointer(return_zero.data());
+    load.attr.insn_cnt = return_zero.size();
+    load.attr.license = ksr::bpf_pointer("GPL");
+    std::string_view(name).copy(load.attr.prog_name, sizeof load.attr.prog_name - 1);
+    fd = ksr::Fd(load.send(BPF_PROG_LOAD));
+    check(bool(fd), "cannot load a BPF program");
+
+    bpf_prog_info info{};
+    info.jited_ksyms = ksr::bpf_pointer(&start);
+    info.jited_func_lens = ksr::bpf_pointer(&size);
+    info.nr_jited_ksyms = info.nr_jited_func_lens = 1;
+    ksr::BpfRequest ask;
+    ask.attr.info.bpf_fd = fd.get();
+    ask.attr.info.info = ksr::bpf_pointer(&info);
+    ask.attr.info.info_len = sizeof info;
+    check(ask.send(BPF_OBJ_GET_INFO_BY_FD) == 0 && start != 0, "cannot find the BPF program");
+}
+
+std::vector<KallsymsLine> read_kallsyms() {
+    const std::string content = ksr::read_file("/proc/kallsyms", 1 << 30);
+    std::vector<KallsymsLine> lines;
+    for (std::string_view rest = content; !rest.empty();) {
+        std::string_view text = take_until(rest, '\n');
+        KallsymsLine &line = lines.emplace_back();
+        const std::string_view address = take_until(text, ' ');
+        std::from_chars(address.begin(), address.end(), line.address, 16);
+        line.type = take_until(text, ' ')[0];
+        line.name = take_until(text, '\t');
+        line.module = text.empty() ? text : text.substr(1, text.size() - 2);
+    }
+    return lines;
+}
+
+void EachBackend::SetUp() {
+    if (GetParam() == KSYMRES_BACKEND_BPF && ksr::kernel_is_before(6, 1))
+        GTEST_SKIP() << "the eBPF backend needs Linux 6.1";
+}
+
+} // namespace test

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+//
+// What the library's tests do to a guest's kernel, and how they learn the truth from it.
+#pragma once
+
+#include "os/file.hpp"
+#include "selftests/fixture/fixture.h"
+#include "support/scratch.hpp"
+
+#include <gtest/gtest.h>
+#include <ksymres/ksymres.hpp>
+
+namespace test {
+
+// Loads the module whose file an environment variable names, until unload() or the end.
+class LoadedModule {
+public:
+    LoadedModule(const char *variable, const char *name, const char *parameters = "");
+    LoadedModule(const LoadedModule &) = delete;
+    LoadedModule &operator=(const LoadedModule &) = delete;
+    ~LoadedModule() { unload(); }
+
+    static LoadedModule fixture(const char *parameters = "") {
+        return {"KSYMRES_FIXTURE_KO", FIXTURE_MODULE, parameters};
+    }
+    static LoadedModule other() { return {"KSYMRES_FIXTURE_OTHER_KO", FIXTURE_OTHER_MODULE}; }
+
+    void unload();
+
+private:
+    const char *name_;
+};
+
+// These two need the fixture module. The specifier is S, s or B.
+fixture_addresses known_addresses();
+std::vector<std::string> kernel_text(const std::vector<uint64_t> &addresses, char specifier);
+
+struct BpfProgram {
+    explicit BpfProgram(const char *name);
+
+    ksr::Fd fd;
+    uint64_t start = 0;
+    uint32_t size = 0;
+};
+
+struct KallsymsLine {
+    uint64_t address;
+    char type;
+    std::string name;
+    std::string module;
+
+    bool operator==(const KallsymsLine &) const = default;
+    friend std::ostream &operator<<(std::ostream &out, const KallsymsLine &line) {
+        return out << std::hex << line.address << ' ' << line.type << ' ' << line.name << ' '
+                   << line.module;
+    }
+};
+
+// Read without the library's parser.
+std::vector<KallsymsLine> read_kallsyms();
+
+// A test that runs once for each backend, with an empty cache.
+class EachBackend : public testing::TestWithParam<ksymres_backend> {
+protected:
+    void SetUp() override;
+
+    Scratch scratch;
+};
+
+#define FOR_EACH_BACKEND(suite)                                                                    \
+    INSTANTIATE_TEST_SUITE_P(Backends, suite,                                                      \
+                             testing::Values(KSYMRES_BACKEND_MODULE, KSYMRES_BACKEND_NETLINK,      \
+                                             KSYMRES_BACKEND_BPF, KSYMRES_BACKEND_KALLSYMS),       \
+                             [](const auto &each) { return ksymres_backend_name(each.param); })
+
+} // namespace test

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+//
+// Look-ups by name, and modules' regions, against /proc.
+#include "guest/guest.hpp"
+#include "kernel/host.hpp"
+#include "kernel/proc_modules.hpp"
+
+#include <algorithm>
+
+namespace test {
+namespace {
+
+using ksymrespp::Resolver;
+
+std::vector<KallsymsLine> matches(const Resolver &resolver, const char *pattern) {
+    std::vector<KallsymsLine> lines;
+    resolver.lookup(pattern, [&](const ksymres_entry &entry) {
+        lines.push_back({entry.address, entry.type, entry.name, entry.module ? entry.module : ""});
+    });
+    return lines;
+}
+
+void expect_whole_table(const Resolver &resolver) {
+    // Only the real file has trampolines and kprobe pages.
+    const auto is_label = [](const KallsymsLine &line) { return line.module.starts_with("__builtin__"); };
+    std::vector<KallsymsLine> ours = matches(resolver, nullptr);
+    std::vector<KallsymsLine> kernels = read_kallsyms();
+    std::erase_if(ours, is_label);
+    std::erase_if(kernels, is_label);
+    const auto [our_line, kernels_line] = std::ranges::mismatch(ours, kernels);
+    if (our_line != ours.end() && kernels_line != kernels.end()) {
+        EXPECT_EQ(*our_line, *kernels_line);
+    }
+    EXPECT_EQ(ours.size(), kernels.size());
+}
+
+using Tables = EachBackend;
+
+TEST_P(Tables, ListAllOfKallsymsBeforeAndAfterALoad) {
+    const Resolver resolver(GetParam());
+    expect_whole_table(resolver);
+    const LoadedModule fixture = LoadedModule::fixture();
+    const BpfProgram program("listed");
+    expect_whole_table(resolver);
+    EXPECT_EQ(matches(resolver, "ksymres-fixture:fixture_twin").size(), 2);
+    EXPECT_EQ(matches(resolver, "vmlinux:fixture_twin").size(), 0);
+    EXPECT_EQ(matches(resolver, "bpf_prog_*_listed").size(), 1);
+}
+
+TEST_P(Tables, LocateTextFromTheBaseInProcModulesAndNameOtherRegions) {
+    const LoadedModule fixture = LoadedModule::fixture();
+    const fixture_addresses known = known_addresses();
+    const Resolver resolver(GetParam());
+    const Resolver reference(KSYMRES_BACKEND_MODULE);
+
+    const ksymres_symbol function = resolver.resolve(known.function, KSYMRES_RESOLVE_LOCATE);
+    EXPECT_EQ(function.region, KSYMRES_REGION_TEXT);
+    EXPECT_EQ(function.image_offset, known.function - ksr::read_proc_modules().front().base);
+    ASSERT_NE(function.build_id, nullptr);
+    EXPECT_EQ(std::string(function.build_id).size(), 40);
+    EXPECT_STRNE(function.build_id, resolver.kernel().build_id);
+
+    for (const auto &[address, region] : {std::pair(known.data, KSYMRES_REGION_DATA),
+                                          {known.rodata, KSYMRES_REGION_RODATA},
+                                          {known.ro_after_init, KSYMRES_REGION_RO_AFTER_INIT}}) {
+        const ksymres_symbol symbol = resolver.resolve(address, KSYMRES_RESOLVE_LOCATE);
+        EXPECT_EQ(symbol.region, region);
+        EXPECT_EQ(symbol.image_offset, reference.resolve(address, KSYMRES_RESOLVE_LOCATE).image_offset);
+    }
+    EXPECT_EQ(resolver.resolve(known.core_function, KSYMRES_RESOLVE_LOCATE).image_offset,
+              known.core_function - matches(reference, "vmlinux:_stext").at(0).address);
+}
+
+TEST_P(Tables, GiveTheRegionsThatTheModuleGives) {
+    ASSERT_EQ(system("modprobe xfs"), 0);
+    const auto describe = [&](ksymres_backend backend) {
+        std::ostringstream text;
+        Resolver(backend).list_modules([&](const ksymres_module &module) {
+            text << module.name << ' ' << (module.build_id ? module.build_id : "none") << std::hex;
+            for (const auto *region : std::span(module.regions, module.region_count))
+                text << ' ' << region->region << ':' << region->start << '/'
+                     << (ksr::kernel_is_before(6, 4) ? region->size : 0);
+            text << '\n';
+        });
+        return text.str();
+    };
+    EXPECT_NE(describe(GetParam()).find("xfs "), std::string::npos);
+    EXPECT_EQ(describe(GetParam()), describe(KSYMRES_BACKEND_MODULE));
+}
+
+FOR_EACH_BACKEND(Tables);
+
+TEST(Lookup, FindsEverySymbolByItsName) {
+    const Scratch scratch;
+    const Resolver resolver;
+    const LoadedModule fixture = LoadedModule::fixture();
+    std::unordered_map<std::string, std::vector<KallsymsLine>> by_pattern;
+    for (const KallsymsLine &line : read_kallsyms())
+        if (line.module.empty() || line.module == FIXTURE_MODULE)
+            by_pattern[(line.module.empty() ? "vmlinux" : line.module) + ':' + line.name].push_back(line);
+    EXPECT_GT(by_pattern.size(), 10000);
+    for (const auto &[pattern, lines] : by_pattern)
+        ASSERT_EQ(matches(resolver, pattern.c_str()), lines) << pattern;
+}
+
+} // namespace
+} // namespace test
