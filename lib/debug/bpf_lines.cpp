@@ -1,42 +1,30 @@
 // SPDX-License-Identifier: MIT
 #include "debug/bpf_lines.hpp"
 
-#include "debug/running_kernel.hpp"
+#include "debug/hex.hpp"
+#include "kernel/bpf_call.hpp"
+#include "kernel/bpf_programs.hpp"
 
 #include <algorithm>
 #include <array>
-#include <linux/bpf.h>
 #include <linux/btf.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 namespace ksr {
 namespace {
 
 using Tag = std::array<char, BPF_TAG_SIZE>;
 
-int call_bpf(bpf_cmd command, bpf_attr &attributes) {
-    return syscall(SYS_bpf, command, &attributes, sizeof attributes);
-}
-
-bpf_attr no_attributes() {
-    bpf_attr attributes;
-    std::memset(&attributes, 0, sizeof attributes);
-    return attributes;
-}
-
 Fd open_by_id(bpf_cmd command, uint32_t id) {
-    bpf_attr attributes = no_attributes();
-    attributes.start_id = id;
-    return Fd(call_bpf(command, attributes));
+    BpfRequest open;
+    open.attr.start_id = id;
+    return Fd(open.send(command));
 }
 
 template <class Info>
 bool get_info(const Fd &object, Info &info) {
-    bpf_attr attributes = no_attributes();
-    attributes.info = {static_cast<uint32_t>(object.get()), sizeof info,
-                       reinterpret_cast<uintptr_t>(&info)};
-    return object && call_bpf(BPF_OBJ_GET_INFO_BY_FD, attributes) == 0;
+    BpfRequest ask;
+    ask.attr.info = {static_cast<uint32_t>(object.get()), sizeof info, bpf_pointer(&info)};
+    return object && ask.send(BPF_OBJ_GET_INFO_BY_FD) == 0;
 }
 
 // Has the kernel fill the array.
@@ -44,7 +32,7 @@ template <class Array>
 void request(Array &array, uint32_t available, __u32 &count, __u64 &pointer) {
     array.resize(available);
     count = available;
-    pointer = reinterpret_cast<uintptr_t>(array.data());
+    pointer = bpf_pointer(array.data());
 }
 
 // The names in a program's BTF.
@@ -92,13 +80,11 @@ void BpfLines::add_program(uint32_t id) {
 }
 
 void BpfLines::refresh() {
-    std::set<uint32_t> loaded;
-    for (bpf_attr at = no_attributes(); call_bpf(BPF_PROG_GET_NEXT_ID, at) == 0;
-         at.start_id = std::exchange(at.next_id, 0)) {
-        loaded.insert(at.next_id);
-        if (!programs_.contains(at.next_id))
-            add_program(at.next_id);
-    }
+    const std::vector<uint32_t> ids = bpf_program_ids().value_or(std::vector<uint32_t>());
+    std::set<uint32_t> loaded(ids.begin(), ids.end());
+    for (const uint32_t id : ids)
+        if (!programs_.contains(id))
+            add_program(id);
     std::erase_if(by_tag_,
                   [&](const auto &entry) { return !loaded.contains(entry.second.program); });
     std::erase_if(lines_, [&](const auto &entry) { return !loaded.contains(entry.first); });
@@ -149,22 +135,14 @@ ksymres_source BpfLines::find(const ksymres_symbol &symbol, SourcePool &pool) {
     if (!is_fresh_)
         refresh();
 
-    std::vector<Function> candidates;
+    ksymres_source answer{};
     for (auto [entry, end] = by_tag_.equal_range(std::string(name, prefix.size(), 2 * sizeof(Tag)));
          entry != end; ++entry) {
         const Function &function = entry->second;
         if (symbol.offset >= function.size ||
-            (!(symbol.flags & KSYMRES_SYMBOL_NO_SIZE) && symbol.size != function.size))
+            (!(symbol.flags & KSYMRES_SYMBOL_NO_SIZE) && symbol.size != function.size) ||
+            (symbol.address && symbol.address != function.start + symbol.offset))
             continue;
-        if (function.start + symbol.offset == symbol.address) {
-            candidates = {function};
-            break;
-        }
-        candidates.push_back(function);
-    }
-
-    ksymres_source answer{};
-    for (const Function &function : candidates) {
         const auto [lines, is_new] = lines_.try_emplace(function.program);
         if (is_new)
             lines->second = read_lines(function.program);

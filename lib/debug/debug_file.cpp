@@ -2,7 +2,7 @@
 #include "debug/debug_file.hpp"
 
 #include "debug/flat.hpp"
-#include "debug/running_kernel.hpp"
+#include "debug/hex.hpp"
 #include "debug/symbol_map.hpp"
 #include "os/decompress.hpp"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "debug/finder.hpp"
 
-#include "debug/running_kernel.hpp"
+#include "kernel/host.hpp"
 
 #include <algorithm>
 #include <array>
@@ -64,6 +64,10 @@ bool is_plain_name(const std::string &name) {
 bool is_build_id(const std::string &text) {
     return text.size() > 2 && text.size() <= 128 &&
            text.find_first_not_of("0123456789abcdef") == text.npos;
+}
+
+std::string loaded_build_id(const std::string &module) {
+    return module.empty() ? kernel_build_id() : module_build_id(module);
 }
 
 bool exists(const std::string &path) {
@@ -146,7 +150,7 @@ std::string no_dwarf(const std::string &path) {
 } // namespace
 
 Finder::Finder(const std::vector<std::string> &paths, std::string release, const Notices &notices)
-    : notices_(notices), release_(std::move(release)), running_release_(uname_release()) {
+    : notices_(notices), release_(std::move(release)), running_release_(kernel_release()) {
     for (const std::string &path : paths) {
         struct stat status {};
         if (stat(path.c_str(), &status) != 0)
@@ -332,7 +336,7 @@ std::unique_ptr<DebugImage> Finder::find(Search &search) {
     if ((image = DebugImage::from_index(search.build_id, search.name())) ||
         (image = in_given_files(search)) || (image = in_given_folders(search)))
         return image;
-    if (search.build_id.empty() && release() == running_release_)
+    if (search.build_id.empty() && is_for_running_release())
         search.build_id = loaded_build_id(search.module);
     if ((image = by_build_id(search)) || (image = in_release(search, release())))
         return image;

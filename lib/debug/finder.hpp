@@ -28,6 +28,8 @@ public:
     // Any ELF file: with its separate debug file if it has one, or else with what it holds itself.
     std::unique_ptr<DebugImage> open(const std::string &path);
 
+    bool is_for_running_release() const { return release() == running_release_; }
+
     // Where these searches looked, and what to install.
     std::string explain(std::span<const Search> failures) const;
 

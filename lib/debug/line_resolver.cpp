@@ -10,6 +10,8 @@ namespace {
 
 // This many scattered addresses touch so many units that reading them all costs little more.
 constexpr size_t bulk_size = 1000;
+// A caller who asks for a few addresses at a time may have a deadline, as perf has.
+constexpr size_t patient_batch_size = 16;
 
 std::string hex(uint64_t number) {
     std::array<char, 16> digits{};
@@ -48,9 +50,9 @@ void LineResolver::report_failures() {
     misses_core_ |= misses_core;
 }
 
-// A caller who asks for a few addresses at a time may have a deadline, as perf has.
 void LineResolver::count_question(Slot &slot, size_t batch_size) const {
-    if (slot.image && ((++slot.questions >= bulk_size && batch_size >= bulk_size) || always_index_))
+    if (slot.image &&
+        ((++slot.questions >= bulk_size && batch_size >= patient_batch_size) || always_index_))
         slot.image->build_index();
 }
 
@@ -111,7 +113,8 @@ void LineResolver::find(std::span<const ksymres_symbol> symbols,
     for (size_t i = 0; i < symbols.size(); ++i) {
         if (batch_slots_[i])
             sources[i] = find_in(*batch_slots_[i], symbols[i]);
-        else if (symbols[i].status == KSYMRES_STATUS_BPF && symbols[i].name)
+        else if (symbols[i].status == KSYMRES_STATUS_BPF && symbols[i].name &&
+                 finder_.is_for_running_release())
             sources[i] = bpf_.find(symbols[i], pool_);
         else
             sources[i] = {};

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/command.hpp"
+#include "ksymres/line_options.hpp"
 #include "ksymres/source_options.hpp"
 #include "ksymres/style_options.hpp"
 #include "text/address_list.hpp"
+#include "text/frame_writer.hpp"
 #include "text/input.hpp"
 #include "text/symbol_writer.hpp"
 
@@ -37,6 +39,12 @@ public:
             style_.resolve_flags |= KSYMRES_RESOLVE_LOCATE;
     }
 
+    void add_lines(const LineOptions &options, const SourceOptions &source) {
+        const char *release = resolver_.kernel().release;
+        lines_ = options.open(source, release ? release : "");
+        style_.resolve_flags |= KSYMRES_RESOLVE_LOCATE;
+    }
+
     // Empties the list.
     void answer(std::vector<uint64_t> &addresses) {
         if (style_.strip_tags)
@@ -46,6 +54,8 @@ public:
         for (std::span<const uint64_t> rest = addresses; !rest.empty();) {
             const auto batch = rest.first(std::min(rest.size(), batch_size));
             resolver_.resolve(batch, symbols_, style_.resolve_flags);
+            if (lines_)
+                lines_->find(symbols_, sources_, style_.resolve_flags & KSYMRES_RESOLVE_BACKTRACE);
             write_symbols();
             rest = rest.subspan(batch.size());
         }
@@ -54,7 +64,7 @@ public:
 
     void answer_withheld(std::string_view token) {
         if (json_) {
-            put_record(nullptr, ksymres_backend_name(resolver_.backend()));
+            put_record(nullptr, {}, ksymres_backend_name(resolver_.backend()));
         } else {
             output_.put_printable(token);
             output_.put('\n');
@@ -68,16 +78,31 @@ private:
         const char *backend = ksymres_backend_name(resolver_.backend());
         for (const ksymres_symbol &symbol : symbols_) {
             all_resolved_ &= symbol.name != nullptr;
-            if (json_)
-                put_record(&symbol, backend);
-            else
+            if (!json_ && !lines_) [[likely]]
                 put_symbol_line(output_, symbol, style_.format_flags);
+            else
+                put_details(symbol, lines_ ? sources_[&symbol - symbols_.data()] : ksymres_source{},
+                            backend);
         }
     }
 
-    void put_record(const ksymres_symbol *symbol, const char *backend) {
+    void put_details(const ksymres_symbol &symbol, const ksymres_source &source,
+                     const char *backend) {
+        if (json_)
+            return put_record(&symbol, source, backend);
+        put_symbol(output_, symbol, style_.format_flags);
+        put_frames_in_line(output_, source);
+        output_.put('\n');
+    }
+
+    void put_record(const ksymres_symbol *symbol, const ksymres_source &source,
+                    const char *backend) {
         output_.put('{');
         put_symbol_keys(output_, symbol, backend);
+        if (style_.resolve_flags & KSYMRES_RESOLVE_BACKTRACE)
+            output_.put(return_address_key);
+        if (lines_)
+            put_frame_keys(output_, source);
         output_.put("}\n");
     }
 
@@ -86,6 +111,8 @@ private:
     bool json_;
     Output &output_;
     std::vector<ksymres_symbol> symbols_;
+    std::optional<ksymrespp::Lines> lines_;
+    std::vector<ksymres_source> sources_;
     bool all_resolved_ = true;
 };
 
@@ -95,12 +122,18 @@ public:
         flags.operands("[ADDR...]", operands_);
         source_.declare(flags);
         style_.declare(flags);
+        flags.flag("--lines", with_lines_, "Add source lines and inlined calls");
+        lines_.declare(flags);
         flags.flag("--json", json_, "Write JSON Lines");
         flags.footer(help_footer());
     }
 
     int run(Output &output) override {
         Answerer answerer(source_.open(), style_.style(), json_, output);
+        if (with_lines_)
+            answerer.add_lines(lines_, source_);
+        else if (lines_.are_given())
+            throw Failure(exit_bad_input, "--debug-dir and --index go with --lines");
         const bool streaming = operands_.empty() || operands_ == std::vector<std::string>{"-"};
         AddressList list(streaming ? "standard input" : "", [&](std::string_view withheld) {
             answerer.answer(list.addresses);
@@ -114,6 +147,9 @@ public:
                 warn("type addresses, and Ctrl-D to end; or see: ksymres --help");
             Input input("-");
             for (std::string_view block; !(block = input.next_block()).empty(); output.flush()) {
+                if (block.starts_with("{\"address\":"))
+                    throw Failure(exit_bad_input,
+                                  "these are JSON records; `ksymres decode` adds lines to them");
                 list.read(block);
                 answerer.answer(list.addresses);
             }
@@ -128,6 +164,8 @@ public:
 private:
     SourceOptions source_;
     StyleOptions style_;
+    LineOptions lines_;
+    bool with_lines_ = false;
     bool json_ = false;
     std::vector<std::string> operands_;
 };

@@ -21,15 +21,18 @@ void put_string_key(Output &output, std::string_view key, const char *value) {
 
 } // namespace
 
-void put_symbol_line(Output &output, const ksymres_symbol &symbol, unsigned flags) {
+void put_symbol(Output &output, const ksymres_symbol &symbol, unsigned flags) {
     char *room = output.room(Output::most_room);
     const size_t length = ksymres_format(&symbol, flags, room, Output::most_room);
-    if (length < Output::most_room && is_plain({room, length})) [[likely]] {
-        room[length] = '\n';
-        output.keep(length + 1);
-    } else {
-        output.put(printable(ksymrespp::to_string(symbol, flags)) + '\n');
-    }
+    if (length < Output::most_room && is_plain({room, length})) [[likely]]
+        output.keep(length);
+    else
+        output.put(printable(ksymrespp::to_string(symbol, flags)));
+}
+
+void put_symbol_line(Output &output, const ksymres_symbol &symbol, unsigned flags) {
+    put_symbol(output, symbol, flags);
+    output.put('\n');
 }
 
 void put_json_address(Output &output, uint64_t address) {
@@ -40,7 +43,7 @@ void put_json_address(Output &output, uint64_t address) {
 
 void put_symbol_keys(Output &output, const ksymres_symbol *symbol, const char *backend) {
     output.put("\"address\":");
-    if (symbol)
+    if (symbol && (symbol->address != 0 || !symbol->name))
         put_json_address(output, symbol->address);
     else
         output.put("null");

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#include "text/frame_writer.hpp"
+
+#include "text/escape.hpp"
+#include "text/failure.hpp"
+
+#include <cstdio>
+#include <unistd.h>
+
+namespace tool {
+namespace {
+
+void put_json_frames(Output &output, const ksymres_frame *innermost) {
+    for (const ksymres_frame *frame = innermost; frame; frame = frame->caller) {
+        output.put(frame == innermost ? "[{\"function\":" : ",{\"function\":");
+        output.put_json(frame->function);
+        output.put(",\"file\":");
+        output.put_json(frame->file);
+        output.put(",\"line\":");
+        if (frame->line != 0)
+            output.put_decimal(frame->line);
+        else
+            output.put("null");
+        output.put('}');
+    }
+    output.put(innermost ? "]" : "null");
+}
+
+} // namespace
+
+void put_frame(Output &output, const ksymres_frame &frame) {
+    output.put_printable(frame.function ? frame.function : "??");
+    output.put(" at ");
+    output.put_printable(frame.file ? frame.file : "??");
+    output.put(':');
+    if (frame.line != 0)
+        output.put_decimal(frame.line);
+    else
+        output.put('?');
+}
+
+void put_frames_in_line(Output &output, const ksymres_source &source) {
+    for (const ksymres_source *each = &source; each; each = each->other)
+        for (const ksymres_frame *frame = each->frame; frame; frame = frame->caller) {
+            output.put(frame != each->frame ? " (inlined by) " : each == &source ? ": " : " (or) ");
+            put_frame(output, *frame);
+        }
+}
+
+void put_frame_keys(Output &output, const ksymres_source &source) {
+    output.put(",\"frames\":");
+    put_json_frames(output, source.frame);
+    for (const ksymres_source *other = source.other; other; other = other->other) {
+        output.put(other == source.other ? ",\"other_frames\":[" : ",");
+        put_json_frames(output, other->frame);
+    }
+    if (source.other)
+        output.put(']');
+}
+
+void print_notice(const ksymres_notice *notice, void * /*context*/) {
+    if (notice->type == KSYMRES_NOTICE_WARNING)
+        warn(notice->text);
+    if (notice->type != KSYMRES_NOTICE_PROGRESS || !isatty(STDERR_FILENO))
+        return;
+    // A line that wraps could not be erased.
+    constexpr size_t widest = 64;
+    std::string text = notice->text;
+    if (text.size() > widest)
+        text.replace(widest / 4, text.size() - widest + 3, "...");
+    std::fputs("\r\x1b[K", stderr);
+    if (notice->done < notice->total)
+        std::fprintf(stderr, "ksymres: %s: %d%%", printable(text).c_str(),
+                     static_cast<int>(100 * notice->done / notice->total));
+}
+
+} // namespace tool
