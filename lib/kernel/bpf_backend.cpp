@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <deque>
 #include <sched.h>
+#include <unistd.h>
 
 namespace ksr {
 namespace {
@@ -17,9 +18,9 @@ public:
     BpfBackend() {
         if (!has_cap_syslog())
             throw_access_denied();
-        program_ = load_namer();
+        namer_ = load_namer();
         NamerContext &context = contexts_.emplace_back();
-        const int result = run_namer(program_, context);
+        const int result = run_namer(namer_, context);
         if (result == -EPERM)
             throw_access_denied();
         if (result != 0)
@@ -30,6 +31,10 @@ public:
     uint64_t text_start() override { return text_start_; }
 
     void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
+        if (const pid_t process = getpid(); process != owner_) {
+            namer_ = load_namer();
+            owner_ = process;
+        }
         for (size_t done = 0, batch = 0; done < addresses.size(); ++batch) {
             NamerContext &context =
                 batch < contexts_.size() ? contexts_[batch] : contexts_.emplace_back();
@@ -49,7 +54,7 @@ private:
     void run(NamerContext &context, std::span<const NamerContext::Slot> slots) {
         constexpr int attempts = 100;
         for (int attempt = 0; attempt < attempts; ++attempt) {
-            run_namer(program_, context);
+            run_namer(namer_, context);
             if (std::ranges::find(slots, -EBUSY, &NamerContext::Slot::length) == slots.end())
                 return;
             sched_yield();
@@ -62,7 +67,8 @@ private:
         return {slot.text.data(), static_cast<size_t>(slot.length - 1)};
     }
 
-    Fd program_;
+    Namer namer_;
+    pid_t owner_ = getpid();
     uint64_t text_start_ = 0;
     // The answers point into these, so each batch of one resolve() has its own.
     std::deque<NamerContext> contexts_;

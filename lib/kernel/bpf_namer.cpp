@@ -52,30 +52,33 @@ private:
     }
 };
 
-std::vector<bpf_insn> assemble(const Fd &constants) {
+std::vector<bpf_insn> assemble(const Fd &constants, const Fd &output_map) {
     using Slot = NamerContext::Slot;
     constexpr int context = BPF_REG_6;
     constexpr int count = BPF_REG_7;
+    constexpr int output = BPF_REG_8;
     constexpr int scratch = -8; // on the stack
     Assembler as;
     as.copy(context, BPF_REG_1);
     as.load(count, context, offsetof(NamerContext, count));
     as.store(BPF_REG_10, scratch, count);
     const size_t to_text_start = as.jump_if_equal(count, 0);
+    as.point_into_map(output, output_map, 0);
+    as.store(output, offsetof(NamerContext, count), count);
 
     // Unrolled, because the verifier allows only fixed offsets into the context.
     std::vector<size_t> to_done;
     for (size_t i = 0; i < std::tuple_size_v<decltype(NamerContext::slots)>; ++i) {
         const size_t slot = offsetof(NamerContext, slots) + i * sizeof(Slot);
         as.load(BPF_REG_1, context, slot + offsetof(Slot, address));
-        as.store(BPF_REG_10, scratch, BPF_REG_1);
-        as.point(BPF_REG_1, context, slot + offsetof(Slot, text));
+        as.store(output, slot + offsetof(Slot, address), BPF_REG_1);
+        as.point(BPF_REG_1, output, slot + offsetof(Slot, text));
         as.set(BPF_REG_2, sizeof(Slot::text));
         as.point_into_map(BPF_REG_3, constants, offsetof(Constants, format));
-        as.point(BPF_REG_4, BPF_REG_10, scratch);
+        as.point(BPF_REG_4, output, slot + offsetof(Slot, address));
         as.set(BPF_REG_5, sizeof(uint64_t));
         as.call(BPF_FUNC_snprintf);
-        as.store(context, slot + offsetof(Slot, length), BPF_REG_0);
+        as.store(output, slot + offsetof(Slot, length), BPF_REG_0);
         to_done.push_back(as.jump_if_equal(count, i + 1));
     }
     for (const size_t jump : to_done)
@@ -107,15 +110,18 @@ int check(int result) {
     throw_errno("bpf() failed", code);
 }
 
-Fd create_constants() {
+Fd create_map(uint32_t value_size, uint32_t flags) {
     BpfRequest create;
     create.attr.map_type = BPF_MAP_TYPE_ARRAY;
     create.attr.key_size = sizeof(uint32_t);
-    create.attr.value_size = sizeof(Constants);
+    create.attr.value_size = value_size;
     create.attr.max_entries = 1;
-    create.attr.map_flags = BPF_F_RDONLY_PROG;
-    Fd map(check(create.send(BPF_MAP_CREATE)));
+    create.attr.map_flags = flags;
+    return Fd(check(create.send(BPF_MAP_CREATE)));
+}
 
+Fd create_constants() {
+    Fd map = create_map(sizeof(Constants), BPF_F_RDONLY_PROG);
     const uint32_t key = 0;
     const Constants value;
     BpfRequest update;
@@ -132,9 +138,10 @@ Fd create_constants() {
 
 } // namespace
 
-Fd load_namer() {
+Namer load_namer() {
     const Fd constants = create_constants();
-    const std::vector<bpf_insn> code = assemble(constants);
+    Fd output = create_map(sizeof(NamerContext), 0);
+    const std::vector<bpf_insn> code = assemble(constants, output);
     BpfRequest load;
     load.attr.prog_type = BPF_PROG_TYPE_SYSCALL;
     load.attr.prog_flags = BPF_F_SLEEPABLE;
@@ -146,16 +153,24 @@ Fd load_namer() {
     do // The verifier gives up when a signal is pending.
         program = load.send(BPF_PROG_LOAD);
     while (program < 0 && errno == EAGAIN);
-    return Fd(check(program));
+    return {Fd(check(program)), std::move(output)};
 }
 
-int run_namer(const Fd &program, NamerContext &context) {
+int run_namer(const Namer &namer, NamerContext &context) {
     BpfRequest run;
-    run.attr.test.prog_fd = program.get();
+    run.attr.test.prog_fd = namer.program.get();
     run.attr.test.ctx_in = bpf_pointer(&context);
     run.attr.test.ctx_size_in = sizeof context;
     if (run.send(BPF_PROG_TEST_RUN) < 0)
         throw_errno("cannot run the eBPF program");
+
+    const uint32_t key = 0;
+    BpfRequest fetch;
+    fetch.attr.map_fd = namer.output.get();
+    fetch.attr.key = bpf_pointer(&key);
+    fetch.attr.value = bpf_pointer(&context);
+    if (context.count != 0 && fetch.send(BPF_MAP_LOOKUP_ELEM) < 0)
+        throw_errno("cannot read the eBPF program's output");
     return static_cast<int>(run.attr.test.retval);
 }
 

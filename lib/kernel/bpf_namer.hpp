@@ -10,7 +10,7 @@
 
 namespace ksr {
 
-// The program's whole input and output. It keeps no state, so forked processes can share it.
+// The program's whole input and output.
 struct NamerContext {
     struct Slot {
         uint64_t address;
@@ -25,9 +25,16 @@ struct NamerContext {
     std::array<Slot, 8> slots;
 };
 
-Fd load_namer();
+// Older verifiers let no helper write to the context, so the program fills in a copy in a map.
+// Processes must therefore not share one.
+struct Namer {
+    Fd program;
+    Fd output;
+};
+
+Namer load_namer();
 
 // Returns what the program does.
-int run_namer(const Fd &program, NamerContext &context);
+int run_namer(const Namer &namer, NamerContext &context);
 
 } // namespace ksr
