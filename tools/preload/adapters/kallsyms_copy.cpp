@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: MIT
+//
+// A process's copy of /proc/kallsyms. It is a sealed memfd, so it has no name that others could
+// open, and it serves every open until a module or a BPF program comes or goes.
+#include "preload/adapters/descriptor.hpp"
+#include "preload/adapters/kallsyms_line.hpp"
+#include "preload/adapters/loaded_code.hpp"
+#include "preload/adapters/seams.hpp"
+#include "preload/adapters/service.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <fcntl.h>
+#include <optional>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+namespace preload {
+namespace {
+
+constexpr size_t block_size = 1 << 16;
+
+void require(bool success, const char *action) {
+    if (!success)
+        throw std::runtime_error(std::string("cannot ") + action + ": " + std::strerror(errno));
+}
+
+// The kernel has judged the opener: if it hides addresses, every line starts with zeros.
+bool shows_addresses(int real) {
+    char page[4096];
+    const ssize_t count = pread(real, page, sizeof page - 1, 0);
+    page[std::max<ssize_t>(count, 0)] = '\0';
+    for (const char *line = page; line; line = std::strchr(line + 1, '\n'))
+        if (std::strtoull(line, nullptr, 16) != 0)
+            return true;
+    return false;
+}
+
+void write_all(const Descriptor &file, std::string_view text) {
+    while (!text.empty()) {
+        const ssize_t written = write(file.get(), text.data(), text.size());
+        require(written > 0, "write the copy");
+        text.remove_prefix(written);
+    }
+}
+
+void write_from_index(const Descriptor &file, const ksymrespp::Resolver &resolver) {
+    std::string block;
+    std::string programs;
+    resolver.lookup(nullptr, [&](const ksymres_entry &entry) {
+        const bool is_program = entry.module && std::strcmp(entry.module, "bpf") == 0;
+        append_kallsyms_line(is_program ? programs : block, entry);
+        if (block.size() >= block_size) {
+            write_all(file, block);
+            block.clear();
+        }
+    });
+    // The resolver's own program, which is the newest, will be gone before the copy is read.
+    if (const size_t own = programs.rfind("_ksymres\t[bpf]\n");
+        own != std::string::npos && resolver.backend() == KSYMRES_BACKEND_BPF) {
+        const size_t start = programs.rfind('\n', own) + 1;
+        programs.erase(start, programs.find('\n', own) + 1 - start);
+    }
+    write_all(file, block + programs);
+}
+
+void write_from_real_file(const Descriptor &file, int real) {
+    std::string block(block_size, '\0');
+    for (off_t offset = 0;;) {
+        const ssize_t count = pread(real, block.data(), block.size(), offset);
+        require(count >= 0, "read /proc/kallsyms");
+        if (count == 0)
+            return;
+        write_all(file, {block.data(), static_cast<size_t>(count)});
+        offset += count;
+    }
+}
+
+// Why only the real file can list everything, or null.
+const char *need_for_real_file(const LoadedCode &code, ksymres_backend backend) {
+    if (backend == KSYMRES_BACKEND_KALLSYMS)
+        return "the backend is kallsyms";
+    if (backend == KSYMRES_BACKEND_BPF && !code.modules.empty())
+        return "without the ksymres module, only the real file lists other modules' symbols";
+    return code.may_have_bpf_trampolines() ? "only the real file lists BPF trampolines" : nullptr;
+}
+
+class Copy {
+public:
+    // Makes `real` a descriptor of the copy, with an offset of its own.
+    void put_in_place_of(int real) {
+        if (LoadedCode code = LoadedCode::now(); code != code_ || !is_still_open())
+            renew(std::move(code), real);
+        const std::string path = "/proc/thread-self/fd/" + std::to_string(fd_);
+        const Descriptor reopened(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+        const int flags = fcntl(real, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0;
+        require(reopened && dup3(reopened.get(), real, flags) >= 0, "open the copy");
+    }
+
+private:
+    // The program may have closed every descriptor, and used our number for something else.
+    bool is_still_open() const {
+        struct stat now {};
+        return fstat(fd_, &now) == 0 && now.st_dev == identity_.st_dev &&
+               now.st_ino == identity_.st_ino;
+    }
+
+    void renew(LoadedCode code, int real) {
+        if (is_still_open())
+            close(fd_);
+        fd_ = -1;
+        // Writing past the limit would raise a signal that kills the tool.
+        if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
+            throw std::runtime_error("the size of files is limited (ulimit -f)");
+
+        // A resolver of its own, so that no eBPF program stays for the tool to see.
+        const ksymrespp::Resolver resolver = open_resolver();
+        const char *need = need_for_real_file(code, resolver.backend());
+        const bool asked_before = code == code_;
+        code_ = std::move(code);
+        // A copy of the real file pays only in a tool that opens it again.
+        if (need && !asked_before)
+            throw std::runtime_error(need);
+
+        const Descriptor file(memfd_create("kallsyms", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+        require(file && fchmod(file.get(), S_IRUSR) == 0, "create the copy");
+        if (need)
+            write_from_real_file(file, real);
+        else
+            write_from_index(file, resolver);
+        keep(file);
+    }
+
+    void keep(const Descriptor &file) {
+        // Out of the way of the low numbers that programs and shell scripts count on.
+        constexpr int lowest_number = 200;
+        constexpr int seals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL;
+        require(fcntl(file.get(), F_ADD_SEALS, seals) == 0 && fstat(file.get(), &identity_) == 0,
+                "seal the copy");
+        fd_ = fcntl(file.get(), F_DUPFD_CLOEXEC, lowest_number);
+        require(fd_ >= 0, "keep the copy");
+    }
+
+    std::optional<LoadedCode> code_;
+    int fd_ = -1;
+    struct stat identity_ {};
+};
+
+} // namespace
+
+void replace_kallsyms(int fd) {
+    if ((fcntl(fd, F_GETFL) & (O_ACCMODE | O_PATH)) != O_RDONLY)
+        return;
+    if (secure_getenv(real_kallsyms_variable))
+        return count_declined(kallsyms_opens, "--real-kallsyms was given");
+    if (!shows_addresses(fd))
+        return count_declined(kallsyms_opens, "it shows this process no addresses");
+    serve(kallsyms_opens, false, [&] {
+        static Copy *const copy = new Copy;
+        copy->put_in_place_of(fd);
+        return true;
+    });
+}
+
+} // namespace preload

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+//
+// libtraceevent under trace-cmd: a resolver takes the place of parsing a trace's kallsyms text.
+#include "preload/hooks/original.hpp"
+#include "preload/hooks/turn.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+namespace preload {
+
+int hook_parse_kallsyms(tep_handle *trace, const char *text) KSYMRES_HOOK("tep_parse_kallsyms");
+void hook_print_funcs(tep_handle *trace) KSYMRES_HOOK("tep_print_funcs");
+void hook_free(tep_handle *trace) KSYMRES_HOOK("tep_free");
+void hook_unref(tep_handle *trace) KSYMRES_HOOK("tep_unref");
+
+namespace {
+
+char *find_function(void *trace, unsigned long long *address, char **module) {
+    const Turn turn;
+    uint64_t start = *address;
+    const char *name = turn ? turn->trace_function(static_cast<tep_handle *>(trace), &start,
+                                                   const_cast<const char **>(module))
+                            : nullptr;
+    *address = start;
+    return const_cast<char *>(name);
+}
+
+constinit Original<decltype(hook_parse_kallsyms)> original_parse_kallsyms("tep_parse_kallsyms");
+constinit Original<void(tep_handle *)> original_print_funcs("tep_print_funcs");
+constinit Original<void(tep_handle *)> original_free("tep_free");
+constinit Original<void(tep_handle *)> original_unref("tep_unref");
+constinit Original<int(tep_handle *)> count_references("tep_get_ref");
+constinit Original<void(tep_handle *)> reset_resolver("tep_reset_function_resolver");
+constinit Original<int(tep_handle *, decltype(find_function) *, void *)>
+    set_resolver("tep_set_function_resolver");
+
+// Another program may register functions or a resolver of its own, which ours would hide.
+bool in_trace_cmd() {
+    return std::strcmp(program_invocation_short_name, "trace-cmd") == 0;
+}
+
+bool adopt(tep_handle *trace, const char *text) {
+    const Turn turn;
+    if (!turn || !turn->adopt_trace(trace, text))
+        return false;
+    if (set_resolver(trace, find_function, trace) == 0)
+        return true;
+    turn->forget_trace(trace);
+    return false;
+}
+
+// Has libtraceevent parse the adopted text after all. False if the trace was not adopted.
+bool hand_back(tep_handle *trace) {
+    const Turn turn;
+    char *text = turn ? turn->trace_text(trace) : nullptr;
+    if (!text)
+        return false;
+    turn->forget_trace(trace);
+    reset_resolver(trace);
+    original_parse_kallsyms(trace, text);
+    std::free(text);
+    return true;
+}
+
+void forget_if_last_reference(tep_handle *trace) {
+    if (trace && in_trace_cmd() && count_references(trace) == 1)
+        if (const Turn turn; turn)
+            turn->forget_trace(trace);
+}
+
+} // namespace
+
+int hook_parse_kallsyms(tep_handle *trace, const char *text) {
+    // A second text, as from `report --kallsyms`, adds to the first.
+    if (in_trace_cmd() && !hand_back(trace) && adopt(trace, text))
+        return 0;
+    return original_parse_kallsyms(trace, text);
+}
+
+void hook_print_funcs(tep_handle *trace) {
+    if (in_trace_cmd())
+        hand_back(trace);
+    original_print_funcs(trace);
+}
+
+void hook_free(tep_handle *trace) {
+    forget_if_last_reference(trace);
+    original_free(trace);
+}
+
+void hook_unref(tep_handle *trace) {
+    forget_if_last_reference(trace);
+    original_unref(trace);
+}
+
+} // namespace preload
