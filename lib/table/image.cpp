@@ -89,6 +89,9 @@ Answer Image::find(uint64_t address, Range extent) const {
 
     const uint64_t start = symbols.address(best);
     const uint64_t following = next < symbols.size() ? symbols.address(next) : UINT64_MAX;
+    // Only a forged snapshot can be out of order.
+    if (start > address || following <= address)
+        return {};
     Answer answer{.status = is_core() ? KSYMRES_STATUS_CORE : KSYMRES_STATUS_MODULE,
                   .name = symbols.name(best),
                   .module = module.name,

@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: MIT
+import json
+import select
+import subprocess
+
+import pytest
+
+SAMPLE = ("--kallsyms", "tests/data/kallsyms.txt")
+READ = "0xffffffff81000117"
+READ_TEXT = "vfs_read+0x17/0x90\n"
+
+
+def test_a_line_for_each_address_in_order(ksymres):
+    result = ksymres(*SAMPLE, READ, "ffffffffc0100010", "-2130706153", READ)
+    assert result.stdout == READ_TEXT + "zed_open+0x10/0x80 [zed]\n" + READ_TEXT * 2
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("form, text", [
+    ("pS", "vfs_write+0x0/0x70"), ("ps", "vfs_write"), ("pB", "vfs_read+0x90/0x90")])
+def test_formats(ksymres, form, text):
+    assert ksymres(*SAMPLE, "--format", form, "ffffffff81000190").stdout == text + "\n"
+
+
+def test_an_unknown_address_prints_in_hex(ksymres):
+    assert ksymres(*SAMPLE, "0", READ, status=1).stdout == "0x0\n" + READ_TEXT
+
+
+def test_json_has_null_for_what_is_not_known(ksymres):
+    output = ksymres(*SAMPLE, "--json", READ, "ffffffffc0200008", "0x10", status=1).stdout
+    core, module, unknown = map(json.loads, output.splitlines())
+    assert core == {
+        "address": READ, "resolved": True, "name": "vfs_read", "offset": 0x17, "size": 0x90,
+        "module": None, "module_offset": None, "region": None, "core_offset": 0x117,
+        "build_id": None, "backend": "kallsyms"}
+    assert (module["module"], module["offset"], module["size"]) == ("yak", 8, None)
+    assert unknown == {**dict.fromkeys(core), "address": "0x10", "resolved": False,
+                       "backend": "kallsyms"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_list_however_it_was_saved(ksymres, encoding):
+    text = f'# from dmesg\r\n{READ}, {READ};{READ}\u00a0\r\n\r\n["{READ}"]  # last\r\n[\n{READ}\n]'
+    assert ksymres(*SAMPLE, stdin=text.encode(encoding)).stdout.decode() == READ_TEXT * 5
+
+
+def test_bad_tokens_are_named_and_the_rest_answered(ksymres):
+    result = ksymres(*SAMPLE, stdin=f"{READ}\nno\x1bpe {READ}\n1.8446744071581157e+19\n", status=2)
+    assert result.stdout == READ_TEXT * 2
+    assert "line 2: 'no\\x1bpe' is not an address" in result.stderr
+    assert "line 3: '1.8446744071581157e+19' was rounded" in result.stderr
+
+
+def test_hashed_pointers_keep_their_lines(ksymres):
+    result = ksymres(*SAMPLE, "(____ptrval____)", READ, "00000000a1b2c3d4", status=1)
+    assert result.stdout == "(____ptrval____)\n" + READ_TEXT + "0xa1b2c3d4\n"
+    assert "hashed %p" in result.stderr
+
+
+def test_tags_are_stripped_on_request(ksymres):
+    assert ksymres(*SAMPLE, "--strip-tags", "0x2ea9ffff81000117").stdout == READ_TEXT
+
+
+def test_one_long_line_of_addresses(ksymres):
+    assert ksymres(*SAMPLE, stdin=f"{READ}," * 200_000).stdout == READ_TEXT * 200_000
+
+
+@pytest.mark.parametrize("command", [(), ("annotate",)])
+def test_each_line_is_answered_while_input_stays_open(ksymres, command):
+    with subprocess.Popen([ksymres.path, *command, *SAMPLE], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True, bufsize=1) as process:
+        for _ in range(2):
+            process.stdin.write(READ + "\n")
+            assert select.select([process.stdout], [], [], 60)[0]
+            assert process.stdout.readline() == READ_TEXT
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    (("--colour",), "no option --colour"),
+    (("--backend", "dwarf"), "is not auto|module"),
+    (("--backend", "bpf", *SAMPLE), "only one of"),
+    (("--slide", "0x200000"), "--slide goes with"),
+    ((*SAMPLE, "--slide", "far"), "not a number"),
+    (("--kallsyms", ""), "empty"),
+    (("--kallsyms", "/no/such/file"), "No such file"),
+    (("--kallsyms", "tests"), "Is a directory"),
+    (("lookup", *SAMPLE), "expected [MODULE:]NAME"),
+    (("annotate", *SAMPLE, "a", "b"), "unexpected argument 'b'"),
+    (("snapshot", *SAMPLE), "-o FILE"),
+])
+def test_bad_usage(ksymres, arguments, cause):
+    assert cause in ksymres(*arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("slide", ["0x1a00000", "1a00000", "27262976"])
+def test_slide_spellings(ksymres, slide):
+    assert ksymres(*SAMPLE, "--slide", slide, "ffffffff82a00117").stdout == READ_TEXT
+
+
+def test_a_full_disk_is_an_error(ksymres):
+    result = ksymres(*SAMPLE, READ, prefix=("sh", "-c", '"$@" >/dev/full', "sh"), status=2)
+    assert "No space left" in result.stderr
+
+
+def test_help_and_version(ksymres):
+    assert "Examples:" in ksymres("--help").stdout
+    assert "ksymres lookup" in ksymres("lookup", "--help").stdout
+    version = open("dkms.conf").read().split('PACKAGE_VERSION="')[1].split('"')[0]
+    assert ksymres("--version").stdout == f"ksymres {version}\n"

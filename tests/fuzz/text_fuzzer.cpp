@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+//
+// The readers of users' text: its encoding, lists of addresses, and annotate's scanner.
+#include "fuzz/exercise.hpp"
+#include "text/address_list.hpp"
+#include "text/annotator.hpp"
+#include "text/input.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const ksymrespp::Resolver resolver(KSYMRES_BACKEND_KALLSYMS, "tests/data/kallsyms.txt");
+    const ksr::Fd file(memfd_create("input", 0));
+    fuzz::check(write(file.get(), data, size) == static_cast<ssize_t>(size));
+
+    tool::Input input("/proc/self/fd/" + std::to_string(file.get()));
+    tool::AddressList list("input", [](std::string_view) {});
+    std::string original;
+    std::string annotated;
+    tool::Output output(annotated);
+    tool::Annotator annotator(resolver, {}, output);
+    std::vector<tool::FoundAddress> found;
+    for (std::string_view block; !(block = input.next_block()).empty(); original += block) {
+        list.read(block);
+        tool::AddressList::gather(block, list.addresses);
+        tool::scan_addresses(block, found);
+        annotator.annotate(block);
+    }
+    output.flush();
+    fuzz::check(!found.empty() || annotated == original);
+    return 0;
+}
