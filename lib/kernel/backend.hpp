@@ -15,6 +15,12 @@ public:
     virtual std::optional<uint64_t> synchronize() { return std::nullopt; }
     virtual void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) = 0;
 
+    Answer resolve_one(uint64_t address) {
+        Answer answer;
+        resolve({&address, 1}, {&answer, 1});
+        return answer;
+    }
+
     virtual uint64_t text_start() = 0;
 
     // As in Source, but without build IDs. The default reads /proc/modules and sysfs.

@@ -105,7 +105,7 @@ int check(int result) {
         throw Error(code, "eBPF needs CAP_BPF and CAP_PERFMON on the host, and a seccomp filter "
                           "that allows bpf(); run with sudo, outside any container");
     if (code == EINVAL || code == EACCES || code == E2BIG || code == ENOSYS)
-        throw Error(EOPNOTSUPP, "this kernel refuses the eBPF program, which needs Linux 6.1 or "
+        throw Error(EOPNOTSUPP, "this kernel refuses the eBPF program, which needs Linux 5.16 or "
                                 "later; load the module instead");
     throw_errno("bpf() failed", code);
 }

@@ -23,6 +23,14 @@ bool append_page(const Fd &file, std::string &text) {
     return count != 0;
 }
 
+// Regions have sizes only before Linux 6.4, and all those kernels have the older rule.
+Image with_regions(Module module, SymbolTable symbols) {
+    Image image = Image::of_module(std::move(module), std::move(symbols));
+    if (const Region *text = image.module.text(); text && text->range.size != 0)
+        image.data_rule = DataRule::whole_module;
+    return image;
+}
+
 } // namespace
 
 KallsymsBackend::State KallsymsBackend::State::now() {
@@ -72,7 +80,7 @@ void KallsymsBackend::add_details() {
         if (const auto listed =
                 std::ranges::find(state_.modules, image.module.name, &ListedModule::name);
             listed != state_.modules.end())
-            image = Image::of_module(describe_module(*listed), image.symbols);
+            image = with_regions(describe_module(*listed), image.symbols);
 
     // Before Linux 5.18 the size that %pS prints is not that of the code.
     const bool sizes_agree = !kernel_is_before(5, 18);
@@ -81,7 +89,8 @@ void KallsymsBackend::add_details() {
     for (Span &span : map_.spans) {
         const auto code = std::ranges::lower_bound(functions, span.start, {}, &Range::start);
         if (code != functions.end() && code->start == span.start) {
-            span.reach = *code;
+            // The kernel counts the byte after the code too, which may be a return address.
+            span.reach = {code->start, code->size + 1};
             span.size = sizes_agree ? std::optional(code->size) : std::nullopt;
             vouched_.push_back(span.start);
         }

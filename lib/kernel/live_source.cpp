@@ -2,9 +2,9 @@
 #include "kernel/live_source.hpp"
 
 #include "kernel/backend_chain.hpp"
-#include "kernel/bpf_programs.hpp"
 #include "kernel/host.hpp"
 #include "kernel/local_tables.hpp"
+#include "kernel/probing.hpp"
 
 #include <algorithm>
 
@@ -18,41 +18,6 @@ bool may_be_kernel([[maybe_unused]] uint64_t address) {
 #else
     return true;
 #endif
-}
-
-Answer ask_one(Backend &backend, uint64_t address) {
-    Answer answer;
-    backend.resolve({&address, 1}, {&answer, 1});
-    return answer;
-}
-
-// bpf() tells where the programs are, and %pS what the kernel calls them.
-void add_bpf_programs(KernelMap &map, Backend &backend) {
-    for (const Range code : bpf_functions(bpf_program_ids().value_or(std::vector<uint32_t>()))) {
-        const Answer answer = ask_one(backend, code.start);
-        if (answer.status == KSYMRES_STATUS_BPF)
-            map.spans.push_back({answer.reach, answer.start, answer.size, answer.status,
-                                 std::string(answer.name), std::string(answer.module)});
-    }
-    std::vector<Row> rows;
-    rows.reserve(map.spans.size());
-    for (const Span &span : map.spans)
-        rows.push_back({span.start, span.name, 't'});
-    map.images.push_back(Image::of_module({.name = "bpf"}, SymbolTable::build(rows, 0)));
-}
-
-// /proc/kallsyms may not show where a module's text ends, but the size of its last function does.
-void complete_text(Image &image, Backend &backend) {
-    for (size_t i = image.symbols.size(); !image.text_end && i-- > 0;) {
-        if (!is_text_type(image.symbols.type(i)))
-            continue;
-        const Answer last = ask_one(backend, image.symbols.address(i));
-        if (image.module.complete && last.module == image.module.name && last.size) {
-            image.text_end = last.start + *last.size;
-            image.extents.push_back(Range::between(last.start, *image.text_end));
-        }
-        return;
-    }
 }
 
 class LiveSource final : public MappedSource {
@@ -150,10 +115,14 @@ private:
     }
 
     void add_modules_from_backend(KernelMap &map, Backend &backend, const Scope &scope) {
-        for (const Module &module : backend.modules(""))
-            if (scope.module(module.name))
-                if (std::optional<Image> image = tables_.module_image(backend, module))
-                    map.images.push_back(std::move(*image));
+        for (const Module &module : backend.modules("")) {
+            std::optional<Image> image =
+                scope.module(module.name) ? tables_.module_image(backend, module) : std::nullopt;
+            if (image && scope.details)
+                probe_data_rule(*image, backend);
+            if (image)
+                map.images.push_back(std::move(*image));
+        }
     }
 
     void add_modules_from_kallsyms(KernelMap &map, Backend &backend, const Scope &scope) {
@@ -164,7 +133,7 @@ private:
                 continue;
             map.images.push_back(image);
             if (scope.details && !on_kallsyms())
-                complete_text(map.images.back(), backend);
+                probe_text_end(map.images.back(), backend);
         }
     }
 

@@ -28,7 +28,7 @@ std::optional<Answer> LocalTables::find(uint64_t address) const {
             if (section.contains(address))
                 return core_->find(address, section);
 
-    // Text only: what the kernel prints for data has changed between versions.
+    // Text only, which every kernel names by the same rule.
     auto above = modules_by_text_.upper_bound(address);
     if (above == modules_by_text_.begin())
         return std::nullopt;

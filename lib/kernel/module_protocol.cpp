@@ -46,13 +46,9 @@ void ModuleProtocol::resolve(std::span<const uint64_t> addresses, std::span<Answ
 // _stext is not exported to modules, but it is the lowest address that the core's names reach.
 uint64_t ModuleProtocol::text_start() {
     uint64_t inside = info_.core_address;
-    for (uint64_t step = uint64_t{1} << 28; step != 0; step /= 2) {
-        const uint64_t probe = inside - step;
-        Answer answer;
-        resolve({&probe, 1}, {&answer, 1});
-        if (answer.status == KSYMRES_STATUS_CORE)
-            inside = probe;
-    }
+    for (uint64_t step = uint64_t{1} << 28; step != 0; step /= 2)
+        if (resolve_one(inside - step).status == KSYMRES_STATUS_CORE)
+            inside -= step;
     return inside;
 }
 

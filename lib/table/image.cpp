@@ -67,8 +67,6 @@ Image Image::of_module(Module module, SymbolTable symbols) {
             image.extents.push_back(region.range);
     if (image.extents.empty())
         image.extents = infer_extents(image.symbols);
-    if (const Region *text = image.module.text(); text && text->range.size != 0)
-        image.text_end = text->range.end();
     return image;
 }
 
@@ -89,6 +87,8 @@ Answer Image::find(uint64_t address, Range extent) const {
 
     const uint64_t start = symbols.address(best);
     const uint64_t following = next < symbols.size() ? symbols.address(next) : UINT64_MAX;
+    if (start < extent.start && data_rule != DataRule::whole_module)
+        return {};
     // Only a forged snapshot can be out of order.
     if (start > address || following <= address)
         return {};
@@ -98,10 +98,12 @@ Answer Image::find(uint64_t address, Range extent) const {
                   .start = start,
                   .reach = Range::between(start, following).clipped_to(extent),
                   .lifetime = Lifetime::forever};
-    if (text_end) {
-        answer.size = std::min(following, *text_end) - start;
-    } else if (following <= extent.end()) {
-        // In a module, the distance to the next symbol is what the kernel prints only in the text.
+    const Range text = module.text() ? module.text()->range : Range{};
+    if (data_rule == DataRule::whole_module || text.contains(address)) {
+        answer.size = std::min(following, text.end()) - start;
+    } else if (data_rule == DataRule::own_region) {
+        answer.size = std::min(following, extent.end()) - start;
+    } else if (following <= extent.end() && next < symbols.size()) {
         if (is_core() || (is_text_type(symbols.type(best)) && is_text_type(symbols.type(next))))
             answer.size = following - start;
     }

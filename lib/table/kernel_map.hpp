@@ -8,6 +8,17 @@
 
 namespace ksr {
 
+// How the kernel names a module's addresses outside its text. Snapshots store these numbers.
+enum class DataRule : uint8_t {
+    // Name only what both rules would, and give no size.
+    unknown,
+    // Older kernels take the nearest symbol of any region, and end it at the end of the text at
+    // the latest, so that its size may wrap.
+    whole_module,
+    // Newer ones keep to the region of the address.
+    own_region,
+};
+
 // The symbols of the core kernel or of one module, searched as the kernel searches them.
 struct Image {
     // No name for the core. The labels [bpf] and [__builtin__*] are modules with no region.
@@ -15,8 +26,7 @@ struct Image {
     SymbolTable symbols;
     // The addresses that are known to belong to the image.
     std::vector<Range> extents;
-    // The kernel ends every symbol of a module here at the latest, even one that starts above.
-    std::optional<uint64_t> text_end;
+    DataRule data_rule = DataRule::unknown;
 
     static Image of_core(SymbolTable symbols);
     // Trusts the module's regions where they have sizes, and infers the rest from the symbols.

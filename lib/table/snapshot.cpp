@@ -65,7 +65,7 @@ public:
     template <class Enum>
     Enum choice(Enum last) {
         const uint64_t value = number();
-        expect(value <= last);
+        expect(value <= static_cast<uint64_t>(last));
         return static_cast<Enum>(value);
     }
     template <class Read>
@@ -101,7 +101,7 @@ void write_image(Writer &out, const Image &image) {
         out.range(region.range);
     });
     out.list(image.extents, [&](Range extent) { out.range(extent); });
-    out.optional(image.text_end);
+    out.number(static_cast<uint64_t>(image.data_rule));
     out.number(image.symbols.base());
     out.text(image.symbols.bytes().view);
 }
@@ -115,7 +115,7 @@ Image read_image(Reader &in) {
         return Region{in.choice(KSYMRES_REGION_INIT_RODATA), in.range()};
     });
     image.extents = in.list([&] { return in.range(); });
-    image.text_end = in.optional();
+    image.data_rule = in.choice(DataRule::own_region);
     const uint64_t base = in.number();
     image.symbols = SymbolTable::adopt(in.blob(), base);
     return image;

@@ -3,6 +3,7 @@
 #include "table/symbol_files.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    return fuzz::read_and_exercise(
-        [&] { return ksr::parse_vmlinux(ksr::Bytes::from({data, data + size}), "input", 0); });
+    return fuzz::read_and_exercise([&] {
+        return ksr::parse_vmlinux(ksr::Bytes::from({data, data + size}), "input", 0);
+    });
 }

@@ -28,7 +28,8 @@ void expect_same(const Resolver &resolver, const Truth &truth, const Excuse &exc
     ASSERT_FALSE(truth.addresses.empty());
     std::vector<ksymres_symbol> symbols;
     size_t wrong = 0;
-    const auto compare = [&](const std::vector<std::string> &expected, unsigned resolve, unsigned format) {
+    const auto compare = [&](const std::vector<std::string> &expected, unsigned resolve,
+                             unsigned format) {
         resolver.resolve(truth.addresses, symbols, resolve);
         std::array<char, FIXTURE_MAX_LINE> text{};
         for (size_t i = 0; i < symbols.size() && wrong < 10; ++i) {
@@ -84,7 +85,8 @@ protected:
         if (!from_text() || ksr::kernel_is_before(6, 4))
             return nullptr;
         return [](const ksymres_symbol &ours, const std::string &kernels) {
-            return differs_only_in_size(ours, kernels) || (!ours.name && !shares_page(ours.address));
+            return differs_only_in_size(ours, kernels) ||
+                   (!ours.name && !shares_page(ours.address));
         };
     }
 
@@ -149,7 +151,8 @@ TEST_P(Exactness, InABpfProgram) {
     const Resolver resolver(GetParam());
     const BpfProgram program("exact");
     std::vector<uint64_t> addresses;
-    for (uint64_t address = program.start - 2; address <= program.start + program.size + 2; ++address)
+    for (uint64_t address = program.start - 2; address <= program.start + program.size + 2;
+         ++address)
         addresses.push_back(address);
     const Truth truth(addresses);
     EXPECT_NE(truth.full[2].find("_exact+0x0/"), std::string::npos);
@@ -157,14 +160,16 @@ TEST_P(Exactness, InABpfProgram) {
         return differs_only_in_size(ours, kernels) ||
                (!ours.name && ours.address >= program.start + program.size);
     };
-    expect_same(resolver, truth, from_text() && ksr::kernel_is_before(5, 18) ? padded_size : nullptr);
+    expect_same(resolver, truth,
+                from_text() && ksr::kernel_is_before(5, 18) ? padded_size : nullptr);
 }
 
 TEST_P(Exactness, OnJunk) {
     const int local = 0;
-    expect_same(Resolver(GetParam()),
-                Truth({0, 1, 0x400000, reinterpret_cast<uintptr_t>(&local), known_addresses().heap,
-                       0x8000000000000000, 0xdead000000000100, 0xffffffffff600000, ~0ULL - 1, ~0ULL}));
+    expect_same(
+        Resolver(GetParam()),
+        Truth({0, 1, 0x400000, reinterpret_cast<uintptr_t>(&local), known_addresses().heap,
+               0x8000000000000000, 0xdead000000000100, 0xffffffffff600000, ~0ULL - 1, ~0ULL}));
 }
 
 FOR_EACH_BACKEND(Exactness);

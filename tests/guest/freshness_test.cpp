@@ -57,13 +57,15 @@ TEST_P(Freshness, NamesTheModuleThatTookAnothersAddresses) {
         const uint64_t address = address_of(is_fixture ? FIXTURE_MODULE ":fixture_exported"
                                                        : FIXTURE_OTHER_MODULE ":other_function");
         ASSERT_EQ(name_at(resolver, address), is_fixture ? "fixture_exported [" FIXTURE_MODULE "]"
-                                                         : "other_function [" FIXTURE_OTHER_MODULE "]");
+                                                         : "other_function [" FIXTURE_OTHER_MODULE
+                                                           "]");
         for (uint64_t offset = 0; offset < 4096; offset += 32) {
             const char *owner = resolver.resolve((address & ~4095ULL) + offset).module;
             ASSERT_TRUE(!owner || std::string_view(owner) ==
                                       (is_fixture ? FIXTURE_MODULE : FIXTURE_OTHER_MODULE));
         }
-        reused = page_was_fixtures.try_emplace(address / 4096, is_fixture).first->second != is_fixture;
+        reused =
+            page_was_fixtures.try_emplace(address / 4096, is_fixture).first->second != is_fixture;
     }
     EXPECT_TRUE(reused) << "no module ever took another's page";
 }
@@ -87,11 +89,15 @@ TEST_P(Freshness, ForgetsInitTextOnceItIsFreed) {
 
 TEST_P(Freshness, FollowsABpfProgramThatIsReplaced) {
     const Resolver resolver(GetParam());
+    const LoadedModule fixture = LoadedModule::fixture();
     BpfProgram first("first");
     EXPECT_TRUE(name_at(resolver, first.start).ends_with("_first"));
     EXPECT_EQ(resolver.resolve(first.start).status, KSYMRES_STATUS_BPF);
 
+    // The kernel itself keeps the name until the code is freed.
     first.fd = ksr::Fd();
+    while (kernel_text({first.start}, 's')[0].ends_with("_first"))
+        usleep(1000);
     EXPECT_EQ(resolver.resolve(first.start).status, KSYMRES_STATUS_UNKNOWN);
     const BpfProgram second("second");
     EXPECT_TRUE(name_at(resolver, second.start).ends_with("_second"));
@@ -138,7 +144,7 @@ TEST(Fallback, AutoCarriesOnWhenABackendFailsButANamedOneDoesNot) {
     EXPECT_THROW(named.resolve(address), ksymrespp::Error);
     EXPECT_EQ(name_at(automatic, address), expected);
     EXPECT_EQ(automatic.backend(),
-              ksr::kernel_is_before(6, 1) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
+              ksr::kernel_is_before(5, 16) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
 
     break_descriptors("anon_inode:bpf-prog");
     EXPECT_EQ(name_at(automatic, address), expected);
@@ -151,7 +157,7 @@ TEST(Fallback, AutoDoesWithoutTheModule) {
     ASSERT_EQ(system("rmmod ksymres"), 0);
     const Resolver resolver;
     EXPECT_EQ(resolver.backend(),
-              ksr::kernel_is_before(6, 1) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
+              ksr::kernel_is_before(5, 16) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
     EXPECT_EQ(name_at(resolver, known_addresses().core_function), "msleep");
     EXPECT_THROW(Resolver{KSYMRES_BACKEND_MODULE}, ksymrespp::Error);
     EXPECT_THROW(Resolver{KSYMRES_BACKEND_NETLINK}, ksymrespp::Error);

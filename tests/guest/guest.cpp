@@ -54,10 +54,10 @@ std::vector<std::string> kernel_text(const std::vector<uint64_t> &addresses, cha
     std::vector<std::string> lines;
     lines.reserve(addresses.size());
     while (lines.size() < addresses.size()) {
-        fixture_format request{ksr::bpf_pointer(&addresses[lines.size()]),
-                               ksr::bpf_pointer(buffer.data()),
-                               static_cast<uint32_t>(std::min(batch, addresses.size() - lines.size())),
-                               static_cast<uint32_t>(specifier), static_cast<uint32_t>(buffer.size())};
+        fixture_format request{
+            ksr::bpf_pointer(&addresses[lines.size()]), ksr::bpf_pointer(buffer.data()),
+            static_cast<uint32_t>(std::min(batch, addresses.size() - lines.size())),
+            static_cast<uint32_t>(specifier), static_cast<uint32_t>(buffer.size())};
         check(ioctl(device.get(), FIXTURE_IOC_FORMAT, &request) == 0, "cannot ask the fixture");
         for (std::string_view text(buffer.data(), request.text_used); !text.empty();)
             lines.emplace_back(take_until(text, '\n'));
@@ -66,7 +66,8 @@ std::vector<std::string> kernel_text(const std::vector<uint64_t> &addresses, cha
 }
 
 BpfProgram::BpfProgram(const char *name) {
-    const std::array<bpf_insn, 2> return_zero{{{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
+    const std::array<bpf_insn, 2> return_zero{
+        {{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
     ksr::BpfRequest load;
     load.attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
     load.attr.insns = ksr::bpf_pointer(return_zero.data());
@@ -103,8 +104,8 @@ std::vector<KallsymsLine> read_kallsyms() {
 }
 
 void EachBackend::SetUp() {
-    if (GetParam() == KSYMRES_BACKEND_BPF && ksr::kernel_is_before(6, 1))
-        GTEST_SKIP() << "the eBPF backend needs Linux 6.1";
+    if (GetParam() == KSYMRES_BACKEND_BPF && ksr::kernel_is_before(5, 16))
+        GTEST_SKIP() << "the eBPF backend needs Linux 5.16";
 }
 
 } // namespace test

@@ -186,12 +186,18 @@ TEST(Grammar, ReadsEachFormOfTheKernelsText) {
 }
 
 TEST(Grammar, CutsToFitAsSnprintfDoes) {
-    const Symbol symbol{.offset = 0x10, .size = 0x40, .name = "foo", .module = "zed",
-                        .image_offset = 0x1a2, .name_length = 3, .region = KSYMRES_REGION_DATA};
+    const Symbol symbol{.offset = 0x10,
+                        .size = 0x40,
+                        .name = "foo",
+                        .module = "zed",
+                        .image_offset = 0x1a2,
+                        .name_length = 3,
+                        .region = KSYMRES_REGION_DATA};
     const std::string whole = "foo+0x10/0x40 [zed:data+0x1a2]";
     for (size_t size = 1; size < whole.size() + 3; ++size) {
         std::vector<char> buffer(size, '!');
-        EXPECT_EQ(ksymres_format(&symbol, KSYMRES_FORMAT_MODULE_OFFSET, buffer.data(), size), whole.size());
+        EXPECT_EQ(ksymres_format(&symbol, KSYMRES_FORMAT_MODULE_OFFSET, buffer.data(), size),
+                  whole.size());
         EXPECT_EQ(buffer.data(), whole.substr(0, size - 1));
     }
     EXPECT_EQ(ksymrespp::to_string(symbol, KSYMRES_FORMAT_NAME_ONLY), "foo [zed]");
@@ -214,8 +220,9 @@ TEST(Interpreting, TellsGeneratedBpfCodeFromTheCoresBpfFunctions) {
         const std::string text = name + "+0x0/0x10";
         return interpret(core, parse_symbol(text), false).status;
     };
-    for (const char *name : {"bpf_prog_2b956549c660136a_l4lb", "bpf_prog_2b956549c660136a",
-                             "bpf_trampoline_6442450944", "bpf_dispatcher_xdp", "bpf__tcp_ops_init"})
+    for (const char *name :
+         {"bpf_prog_2b956549c660136a_l4lb", "bpf_prog_2b956549c660136a",
+          "bpf_trampoline_6442450944", "bpf_dispatcher_xdp", "bpf__tcp_ops_init"})
         EXPECT_EQ(status(name), KSYMRES_STATUS_BPF) << name;
     for (const char *name : {"bpf_prog_put", "bpf_prog_add_deferred_cafe", "bpf_trampoline_get",
                              "bpf_dispatcher_xdp_func"})
@@ -234,14 +241,18 @@ TEST(Regions, AreInferredFromSectionAddresses) {
     const auto describe = [](const Module &module) {
         std::ostringstream text;
         for (const auto &[kind, range] : module.regions)
-            text << std::hex << region_name(kind) << ' ' << range.start - modules << '/' << range.size << ' ';
+            text << std::hex << region_name(kind) << ' ' << range.start - modules << '/'
+                 << range.size << ' ';
         return text.str();
     };
-    EXPECT_EQ(describe(infer_regions(listed, sections, true)), "text 0/2000 data 4000/2000 rodata 2000/2000 ");
-    EXPECT_EQ(describe(infer_regions(listed, sections, false)), "text 0/0 data 4000/0 rodata 2000/0 ");
+    EXPECT_EQ(describe(infer_regions(listed, sections, true)),
+              "text 0/2000 data 4000/2000 rodata 2000/2000 ");
+    EXPECT_EQ(describe(infer_regions(listed, sections, false)),
+              "text 0/0 data 4000/0 rodata 2000/0 ");
 
     const Module without_sysfs = infer_regions(listed, {}, true);
-    EXPECT_EQ(without_sysfs.region_of(modules + 8, {.offset = 8, .size = 0x40}), without_sysfs.text());
+    EXPECT_EQ(without_sysfs.region_of(modules + 8, {.offset = 8, .size = 0x40}),
+              without_sysfs.text());
     EXPECT_EQ(without_sysfs.region_of(modules + 0x4040, {.size = -0x2040ULL}), nullptr);
 }
 

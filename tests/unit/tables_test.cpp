@@ -27,9 +27,12 @@ protected:
         return Resolver(KSYMRES_BACKEND_KALLSYMS, scratch.write("symbols", text).c_str(), slide);
     }
 
-    static Resolver sample() { return Resolver(KSYMRES_BACKEND_KALLSYMS, "tests/data/kallsyms.txt"); }
+    static Resolver sample() {
+        return Resolver(KSYMRES_BACKEND_KALLSYMS, "tests/data/kallsyms.txt");
+    }
 
-    std::string refusal(const std::string &content, ksymres_backend kind = KSYMRES_BACKEND_KALLSYMS) {
+    std::string refusal(const std::string &content,
+                        ksymres_backend kind = KSYMRES_BACKEND_KALLSYMS) {
         try {
             const Resolver opened(kind, scratch.write("refused", content).c_str());
             return "accepted";
@@ -62,7 +65,8 @@ TEST_F(Files, NameOnlyWhatTheKernelWould) {
     EXPECT_EQ(text(resolver, core + 0x3ff), "helper+0xff/0x100");
     EXPECT_EQ(text(resolver, core + 0x2000010), "start_kernel+0x0/0x70");
     // Before the text, per-CPU, past the text, data without KALLSYMS_ALL, and a kprobe page.
-    for (const uint64_t stray : {core - 1, 0x1000UL, core + 0x400, core + 0x1000000, 0xffffffffc0600000})
+    for (const uint64_t stray :
+         {core - 1, 0x1000UL, core + 0x400, core + 0x1000000, 0xffffffffc0600000})
         EXPECT_EQ(resolver.resolve(stray).status, KSYMRES_STATUS_UNKNOWN) << std::hex << stray;
 }
 
@@ -76,9 +80,11 @@ TEST_F(Files, NameDataIfTheKernelListsItsEnd) {
 TEST_F(Files, SortModulesAndBoundEachOfTheirRegions) {
     const Resolver resolver = sample();
     EXPECT_EQ(text(resolver, 0xffffffffc0100010), "zed_open+0x10/0x80 [zed]");
-    EXPECT_EQ(text(resolver, 0xffffffffc0100084), "zed_read+0x4/0x80 [zed]") << "first alias; $d skipped";
+    EXPECT_EQ(text(resolver, 0xffffffffc0100084), "zed_read+0x4/0x80 [zed]")
+        << "first alias; $d skipped";
     EXPECT_EQ(text(resolver, 0xffffffffc01000c4), "zed_read+0x44/0x80 [zed]");
-    EXPECT_EQ(text(resolver, 0xffffffffc0100104), "helper+0x4 [zed]") << "the text's end is not listed";
+    EXPECT_EQ(text(resolver, 0xffffffffc0100104), "helper+0x4 [zed]")
+        << "the text's end is not listed";
     EXPECT_EQ(text(resolver, 0xffffffffc0200008), "yak_open+0x8 [yak]");
     EXPECT_EQ(text(resolver, 0xffffffffc0300008), "zed_state+0x8 [zed]");
     EXPECT_EQ(text(resolver, 0xffffffffc0180000), "0xffffffffc0180000");
@@ -123,7 +129,8 @@ TEST_F(Files, KeepLongNamesWhole) {
 
 TEST_F(Files, AreRefusedWithTheCause) {
     EXPECT_MENTIONS(refusal("0000000000000000 T a\n0000000000000000 T b\n"), "every address");
-    EXPECT_MENTIONS(refusal("ffffffffffffffff B The real System.map is in the -dbg package\n"), "stub");
+    EXPECT_MENTIONS(refusal("ffffffffffffffff B The real System.map is in the -dbg package\n"),
+                    "stub");
     EXPECT_MENTIONS(refusal(""), "has no symbols");
     EXPECT_MENTIONS(refusal("ffffffff81000000 T a\nffff oops\nffffffff81000020 T b\n"), "line 2");
     EXPECT_MENTIONS(refusal(std::string(70000, 'x')), "longer than");
@@ -151,7 +158,8 @@ TEST_F(Files, RandomTablesAgreeWithALinearSearch) {
         std::vector<uint64_t> starts(1 + random() % 200);
         std::ostringstream file;
         for (size_t i = 0; i < starts.size(); ++i)
-            file << std::hex << (starts[i] = core + random() % 3000) << " t s" << std::dec << i << '\n';
+            file << std::hex << (starts[i] = core + random() % 3000) << " t s" << std::dec << i
+                 << '\n';
         const Resolver resolver = open(file.str());
         const uint64_t last = *std::max_element(starts.begin(), starts.end());
         for (uint64_t address = core; address < core + 3100; address += 7) {
@@ -176,7 +184,8 @@ protected:
         const Resolver original = sample();
         EXPECT_EQ(found(resolver, nullptr), found(original, nullptr));
         original.lookup(nullptr, [&](const ksymres_entry &entry) {
-            for (const uint64_t address : {entry.address - 1, entry.address, entry.address + 0x1000})
+            for (const uint64_t address :
+                 {entry.address - 1, entry.address, entry.address + 0x1000})
                 EXPECT_EQ(text(resolver, address), text(original, address));
         });
     }
@@ -202,7 +211,8 @@ TEST_F(Snapshots, OfHitsKnowNothingElse) {
     EXPECT_EQ(text(resolver, 0xffffffffc0100080), "zed_read+0x0/0x80 [zed]");
     for (const uint64_t other : {core + 0xff, core + 0x190, 0xffffffffc0100100, 0xffffffffc0200000})
         EXPECT_EQ(resolver.resolve(other).status, KSYMRES_STATUS_UNKNOWN);
-    EXPECT_EQ(found(resolver, nullptr), (Lines{"T vfs_read", "t zed_read zed", "t zed_read_alias zed"}));
+    EXPECT_EQ(found(resolver, nullptr),
+              (Lines{"T vfs_read", "t zed_read zed", "t zed_read_alias zed"}));
 }
 
 TEST_F(Snapshots, AreRefusedAfterAnyCutOrFlippedBit) {
@@ -262,7 +272,8 @@ TEST_F(Files, SurviveRandomDamage) {
     size_t accepted = 0;
     for (int round = 0; round < 1000; ++round) {
         std::string damaged = whole;
-        damaged.replace(random() % whole.size(), random() % 4, random() % 3, " \n[]0f-\t"[random() % 8]);
+        damaged.replace(random() % whole.size(), random() % 4, random() % 3,
+                        " \n[]0f-\t"[random() % 8]);
         try {
             expect_sound_answers(ksr::parse_symbol_file(damaged, "it", 0));
             ++accepted;
@@ -305,13 +316,18 @@ TEST(Api, RefusesBadArgumentsAndServesOlderAndNewerCallers) {
         uint64_t from_the_future = 1;
     };
     std::array<Larger, 2> symbols;
-    EXPECT_EQ(ksymres_resolve(opened, addresses.data(), 2, 1U << 31, &symbols[0].known, sizeof(Larger)), -EINVAL);
+    EXPECT_EQ(
+        ksymres_resolve(opened, addresses.data(), 2, 1U << 31, &symbols[0].known, sizeof(Larger)),
+        -EINVAL);
     EXPECT_EQ(ksymres_resolve(opened, addresses.data(), 2, 0, &symbols[0].known, 8), -EINVAL);
     EXPECT_EQ(ksymres_resolve(opened, nullptr, 0, 0, nullptr, sizeof(ksymres_symbol)), 0);
-    EXPECT_EQ(ksymres_resolve(opened, addresses.data(), 2, 0, &symbols[0].known, sizeof(Larger)), 0);
+    EXPECT_EQ(ksymres_resolve(opened, addresses.data(), 2, 0, &symbols[0].known, sizeof(Larger)),
+              0);
     EXPECT_STREQ(symbols[1].known.name, "vfs_write");
     EXPECT_EQ(symbols[1].from_the_future, 0);
-    EXPECT_EQ(ksymres_lookup(opened, "helper", [](const ksymres_entry *, void *) { return 7; }, nullptr), 7);
+    EXPECT_EQ(ksymres_lookup(
+                  opened, "helper", [](const ksymres_entry *, void *) { return 7; }, nullptr),
+              7);
     ksymres_close(opened);
 
     options.known.path = "/no/such/file";

@@ -16,9 +16,10 @@ namespace {
 TEST(Address, IsReadInEverySpelling) {
     for (const char *token :
          {"0xffffffff81234567", "ffffffff81234567", "0XFFFFFFFF81234567", "[<ffffffff81234567>]",
-          "\"0xffffffff81234567\"", "'ffffffff81234567'", "`ffffffff81234567`", "ffffffff81234567:",
-          "0xffffffff81234567L", "0xffffffff81234567ULL", "ffffffff`81234567", "0xffff_ffff_8123_4567",
-          "\u201c0xffffffff81234567\u201d", "18446744071581156711", "-2128394905"}) {
+          "\"0xffffffff81234567\"", "'ffffffff81234567'", "`ffffffff81234567`",
+          "ffffffff81234567:", "0xffffffff81234567L", "0xffffffff81234567ULL", "ffffffff`81234567",
+          "0xffff_ffff_8123_4567", "\u201c0xffffffff81234567\u201d", "18446744071581156711",
+          "-2128394905"}) {
         const ParsedAddress parsed = parse_address(token);
         EXPECT_EQ(parsed.verdict, ParsedAddress::good) << token;
         EXPECT_EQ(parsed.value, 0xffffffff81234567) << token;
@@ -54,7 +55,9 @@ TEST(Escaping, LeavesTextAndDisarmsTheRest) {
 
 TEST(Input, ConvertsUtf16AndCutsLongLinesBetweenWords) {
     const test::Scratch scratch;
-    Input utf16(scratch.write("utf16", std::string("\xff\xfe" "a\0\xe9\0\x3d\xd8\x00\xde\n\0", 12)));
+    Input utf16(scratch.write("utf16", std::string("\xff\xfe"
+                                                   "a\0\xe9\0\x3d\xd8\x00\xde\n\0",
+                                                   12)));
     EXPECT_EQ(utf16.next_block(), "a\u00e9\U0001f600\n");
 
     std::string line;
@@ -115,7 +118,8 @@ TEST_F(Annotating, KeepsJsonValid) {
 }
 
 TEST_F(Annotating, NamesNothingInTextFromAnotherBoot) {
-    expect_unchanged("at ffffffff81000117\nKernel Offset: 0x1a00000 from 0xffffffff81000000 (...)\n");
+    expect_unchanged(
+        "at ffffffff81000117\nKernel Offset: 0x1a00000 from 0xffffffff81000000 (...)\n");
     expect_unchanged("at ffffffff81000117\n[<ffffffff81000118>] vfs_read+0x17/0x90\n");
     EXPECT_EQ(annotate({"Kernel Offset: disabled\nffffffff81000117"}),
               "Kernel Offset: disabled\nvfs_read+0x17/0x90");
@@ -147,7 +151,8 @@ TEST_F(Annotating, ChangesExactlyTheAddressesInRandomBytes) {
         for (int piece = 0; piece < 20; ++piece) {
             std::string noise(random() % 40, '\0');
             for (char &byte : noise)
-                byte = static_cast<char>(random() % 2 ? random() : "0123456789abcdef"[random() % 16]);
+                byte =
+                    static_cast<char>(random() % 2 ? random() : "0123456789abcdef"[random() % 16]);
             std::erase(noise, '"');
             text += noise + "=" + spellings[random() % spellings.size()] + ",";
             expected += noise + "=vfs_read+0x17/0x90,";
