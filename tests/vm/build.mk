@@ -62,6 +62,15 @@ test-matrix-arm64: $(CROSS_GTEST)
 cross-built-suites: guest-programs
 	@$(call run_suites,arm64,selftests $(LIBRARY_SUITE))
 
+.PHONY: test-stress stress-suite
+test-stress: ## load and unload 1,000 times while 8 threads resolve [KERNEL=6.12]
+	$(call summarized,,stress-suite)
+
+stress-suite: export KSYMRES_STRESS_CYCLES ?= 1000
+stress-suite: export GTEST_FILTER := Stress.*
+stress-suite: $(GUEST_TESTS)
+	@$(call run_suites,$(or $(KERNEL),6.1),library)
+
 test-debug-kernel: ## run the module's tests at length under KASAN, UBSAN, lockdep and kmemleak
 	$(call summarized,$(DEBUG_KERNEL_PACKAGES),debug-kernel-suites)
 
