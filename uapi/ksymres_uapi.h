@@ -7,7 +7,8 @@
  *   in the initial user namespace, and kernel.kptr_restrict must be below 2.
  *   The device checks this in open(), as /proc/kallsyms does. Netlink checks
  *   each request, against both the sender and whoever opened the socket.
- *   A refusal is EPERM.
+ *   A refusal is EPERM. At kptr_restrict 1, a caller whose real and effective
+ *   IDs differ is refused too.
  *
  * Layout
  *   Every struct is the same for 32-bit and 64-bit callers, and pointers travel
@@ -25,7 +26,7 @@
  *
  * Generation
  *   A count that changes whenever a module starts to load, finishes loading or
- *   starts to unload. It has no meaning beyond one load of ksymres itself.
+ *   starts to unload. No value repeats within a boot, even if ksymres reloads.
  */
 #ifndef _UAPI_KSYMRES_H
 #define _UAPI_KSYMRES_H
@@ -169,7 +170,8 @@ struct ksymres_module_record {
 /**
  * struct ksymres_ioc_modules - argument of KSYMRES_IOC_MODULES
  * @records: points to room for @capacity struct ksymres_module_record, which
- *	come newest first, as in /proc/modules
+ *	come newest first, as in /proc/modules. Only modules that loaded at the
+ *	same moment may be in another order than there.
  * @capacity: may be zero
  * @count: out; how many modules there are. If it is above @capacity, no record
  *	was written.
@@ -233,14 +235,14 @@ struct ksymres_ioc_symbols {
 #define KSYMRES_IOC_SYMBOLS	_IOWR(KSYMRES_IOC_TYPE, 3, struct ksymres_ioc_symbols)
 
 /*
- * Generic netlink. There are no dumps. A request with a missing, malformed or
- * unknown attribute or flag fails with EINVAL, and one with more than max_batch
- * addresses with E2BIG.
+ * Generic netlink. A request with a missing, malformed or unknown attribute or
+ * flag fails with EINVAL, and one with more than max_batch addresses with E2BIG.
+ * A dump or any other command fails with EOPNOTSUPP.
  */
 #define KSYMRES_GENL_NAME	"ksymres"
 #define KSYMRES_GENL_VERSION	1
 
-/* Anyone may join this group: its events carry no address. */
+/* Anyone may join this group, in any network namespace: its events carry no address. */
 #define KSYMRES_GENL_GROUP	"modules"
 
 enum ksymres_genl_command {

@@ -7,7 +7,7 @@ SELFTEST_CFLAGS = -std=gnu11 -O1 -D_GNU_SOURCE= -Wall $(if $(WERROR),-Werror) -I
 # -m32 alone would look for asm/ headers that only gcc-multilib provides.
 COMPAT_CC ?= $(CC) -m32 -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
-# A Linux tree, 6.9 or later, for the kselftest harness and checkpatch. Debian's is fetched by default.
+# A Linux tree for the kselftest harness and checkpatch. By default, Debian's 6.12 is fetched.
 LINUX_SOURCE ?=
 KERNEL_SCRIPTS := $(BUILD)/linux-scripts
 KSELFTEST := $(KERNEL_SCRIPTS)/tools/testing/selftests
