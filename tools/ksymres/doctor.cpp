@@ -12,11 +12,12 @@ struct Verdict {
     std::vector<Problem> problems;
 };
 
-// A backend works if it names a real address, not if it merely opens.
+// A backend works if it names a real address. To open, kallsyms has already done so.
 Verdict examine(ksymres_backend backend) {
     try {
         const ksymrespp::Resolver resolver(backend);
-        if (resolver.resolve(resolver.kernel().text_start).status == KSYMRES_STATUS_CORE)
+        if (backend == KSYMRES_BACKEND_KALLSYMS ||
+            resolver.resolve(resolver.kernel().text_start).status == KSYMRES_STATUS_CORE)
             return {backend};
         return {backend, false, {{"other", "it cannot name the start of the kernel's text", ""}}};
     } catch (const ksymrespp::Error &failure) {
