@@ -112,7 +112,7 @@ LineTableBuilder DebugImage::read_all_units() {
                 const std::lock_guard lock(opening);
                 dwarf = file_->open_dwarf();
             }
-            if (reports && done % 16 == 0)
+            if (reports && done % 16 == 15)
                 notices_.progress(task, unit, units_.size());
             if (!read_unit(dwarf.get(), units_[unit], symbols_, builder))
                 is_whole = false;
@@ -120,6 +120,7 @@ LineTableBuilder DebugImage::read_all_units() {
         return builder;
     };
 
+    notices_.progress(task, 0, units_.size());
     // With no launch policy, work that gets no thread is run by get().
     std::vector<std::future<LineTableBuilder>> others;
     for (size_t core = 1; core < std::min(usable_cores(), units_.size()); ++core)

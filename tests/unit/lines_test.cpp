@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 //
 // The lines API, on the files that tests/tiny_kernel/build makes.
+#include "support/scratch.hpp"
+
 #include <cstdlib>
-#include <fstream>
 #include <gtest/gtest.h>
 #include <ksymres/lines.hpp>
 #include <set>
@@ -46,12 +47,7 @@ protected:
     }
     static void TearDownTestSuite() { shell("rm -r " + top); }
 
-    void SetUp() override {
-        scratch = shell("mktemp -d -p " + top);
-        setenv("KSYMRES_CACHE_DIR", (scratch + "/cache").c_str(), 1);
-        unsetenv("DEBUGINFOD_URLS");
-    }
-    void TearDown() override { unsetenv("KSYMRES_CACHE_DIR"); }
+    void SetUp() override { unsetenv("DEBUGINFOD_URLS"); }
 
     ksymrespp::Lines open(const std::string &path, unsigned flags = 0) {
         const char *paths[] = {path.c_str(), nullptr};
@@ -99,7 +95,8 @@ protected:
     }
 
     static inline std::string top, kernel;
-    std::string scratch;
+    test::Scratch folder;
+    std::string scratch = folder.path();
     std::vector<std::string> warnings;
     int finished_tasks = 0;
 };
@@ -217,7 +214,7 @@ TEST_F(LinesTest, IndexesOnlyForLargeBatchesAndThenNeedsNoDebugFile) {
 TEST_F(LinesTest, RebuildsADamagedIndex) {
     const std::string expected =
         describe(open(kernel, KSYMRES_LINES_ALWAYS_INDEX).find(named("callee")).frame);
-    shell("truncate -s -24 " + scratch + "/cache/lines-*");
+    shell("truncate -s -24 " + scratch + "/lines-*");
     for (int run = 0; run < 2; ++run)
         EXPECT_EQ(describe(open(kernel, KSYMRES_LINES_ALWAYS_INDEX).find(named("callee")).frame),
                   expected);
@@ -228,7 +225,7 @@ TEST_F(LinesTest, NeverIndexesOrCrashesOnDamagedDwarf) {
     const std::string copy = scratch + "/vmlinux";
     for (const std::string section : {".debug_line", ".debug_info", ".debug_abbrev"}) {
         SCOPED_TRACE(section);
-        std::ofstream(scratch + "/junk") << std::string(64, '\xfe');
+        folder.write("junk", std::string(64, '\xfe'));
         shell((std::ostringstream() << "objcopy --update-section " << section << '=' << scratch
                                     << "/junk " << kernel << "/vmlinux " << copy)
                   .str());

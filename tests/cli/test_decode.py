@@ -1,0 +1,261 @@
+# SPDX-License-Identifier: MIT
+import gzip
+import json
+import subprocess
+
+import pytest
+from tiny_kernel import RELEASE, TREE, TinyKernel, at, inlined_call
+
+SLIDE = 0x1a00000
+OFFSET_LINE = f"Kernel Offset: {SLIDE:#x} from 0xffffffff81000000 (relocation range: 0x1-0x2)\n"
+CALL = inlined_call("start_kernel")
+AFTER_CALL = [f"outer at {at('after inner')} (inlined)", CALL[-1]]
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    return TinyKernel(tmp_path_factory.mktemp("kernel"))
+
+
+@pytest.fixture(scope="module")
+def patched(tmp_path_factory):
+    return TinyKernel(tmp_path_factory.mktemp("patched"), "-DPATCHED", '-DRELEASE="9.9.10"')
+
+
+@pytest.fixture
+def fields(kernel):
+    offset = kernel.core.offset_after("start_kernel")
+    address = kernel.core.start("start_kernel") + offset
+    return {"f": kernel.core.return_frame("start_kernel"), "short": f"start_kernel+{offset:#x}",
+            "decimal": f"start_kernel+{offset}", "a": f"{address:x}", "d": address,
+            "slid": f"{address + SLIDE:x}", "m": kernel.module.return_frame("zed_read"),
+            "m_short": kernel.module.return_frame("zed_read").split("/")[0],
+            "id": kernel.module.build_id}
+
+
+def added_to(text, output):
+    """The new lines, after checking that all the old ones are there, in order."""
+    old, new = text.splitlines(), []
+    for line in output.splitlines():
+        if old and line == old[0]:
+            old.pop(0)
+        else:
+            new.append(line.strip())
+    assert not old
+    return new
+
+
+@pytest.fixture
+def decode(ksymres, kernel):
+    def run(text, *options):
+        result = ksymres("decode", "--vmlinux", kernel.core.path, "--debug-dir", kernel.folder,
+                         *options, stdin=text)
+        assert result.stderr == ""
+        return added_to(text, result.stdout)
+    return run
+
+
+def taint_line(release, build_id=""):
+    return f"CPU: 1 PID: 7 Comm: sh Not tainted {release} #1 {build_id}\n"
+
+
+@pytest.mark.parametrize("form", [
+    " {f}", " ? {f}", "[<{slid}>] ? {f}", "[<0>] {f}", "[   12.345678][  T321]  {f}",
+    "Mar 04 10:11:12 hosta kernel:  {f}", "> >\u00a0[\u00a01.234567]\u00a0{f}", "4,12,34,-; {f}",
+    "[c00000000ffe3a00] [{slid}] {f}", "lr : {f}", " => {f} <{slid}>", "\x1b[1;31m{f}\x1b[0m",
+    "BUG: KASAN: slab-out-of-bounds in {f}", " #0: ffff888003a1 (&lock){{+.+.}}-{{3:3}}, at: {f}",
+    " {f} (init/main.c:14)", "kmalloc: call_site={f} ptr=00000000a1b2c3d4", "\ufeff {f}",
+    "kmalloc: call_site={a} ptr=ffff888003a10000", "{{ call_site: {d} }} hitcount: 3",
+    " [<{a}>]", " ? 0x{a}",
+])
+def test_a_return_address_is_looked_up_at_its_call(decode, fields, form):
+    assert decode(form.format(**fields) + "\n") == CALL
+
+
+@pytest.mark.parametrize("form", [
+    "RIP: 0010:{f}", "pc : {f}", " {f} (P)", "epc : {f}", "PC is at {f}", "NIP [{slid}] {f}",
+    "WARNING: CPU: 1 PID: 7 at init/main.c:42 {f}", "WARNING: init/main.c:42 at {f}, CPU#1: sh/7",
+    "  sh 7 [001] 1.5: 1 cycles:  {slid} {short} ([kernel.kallsyms])", "0x{a}", "RIP: 0010:0x{a}",
+])
+def test_a_faulting_or_sampled_address_is_looked_up_as_it_is(decode, fields, form):
+    assert decode(form.format(**fields) + "\n") == AFTER_CALL
+
+
+@pytest.mark.parametrize("form", [
+    "\t{slid} {short} ([kernel.kallsyms])", "\t{slid} {short} (/boot/vmlinux-9.9.9)",
+    "        {decimal}", "        0x{a}", "\t{a} start_kernel ([kernel.kallsyms])",
+])
+def test_only_the_top_of_a_sampled_stack_is_no_return_address(decode, fields, form):
+    stack = "header\n" + (form.format(**fields) + "\n") * 2
+    assert decode(stack * 2) == (AFTER_CALL + CALL) * 2
+
+
+def test_a_trace_can_hold_the_interrupted_instruction(decode, fields):
+    repeated = "pc : {f}\nCall trace:\n {f}\n".format(**fields)
+    assert decode(repeated) == AFTER_CALL * 2
+    interrupted = "    asm_exc_tiny+0\n    {decimal}\n".format(**fields)
+    assert decode(interrupted)[1:] == AFTER_CALL
+
+
+def test_the_user_can_say_what_the_addresses_are(decode, fields):
+    assert decode(f" {fields['f']}\n", "--addresses", "exact") == AFTER_CALL
+    assert decode(f"0x{fields['a']}\n", "--addresses", "return") == CALL
+
+
+@pytest.mark.parametrize("form", [
+    " {m} [zed_fs]", " {m} [zed_fs {id}]", " {m}\u00a0[zed_fs]", " {m} [zed_fs+0x20]",
+    "\tffffffffc0001000 {m_short} (/lib/modules/9.9.9/kernel/zed-fs.ko.xz)",
+    "\tffffffffc0001000 {m_short} ([zed_fs])",
+])
+def test_module_frames(decode, fields, form):
+    assert decode(form.format(**fields) + "\n", "--addresses", "return") == inlined_call("zed_read")
+
+
+def test_what_is_no_kernel_frame_is_left_alone(decode, fields):
+    assert decode("""RIP: 0033:0x7f12345678ab
+RAX: {a} RBX: 0000000000000000 RCX: {a}
+{a}: 00 00 fc fc
+ {a} {a} 0000000000000000
+app;0x{a};0x{a} 12
+\t    7f12345678ab {short} (/usr/lib/libc.so.6)
+\t    7f12345678ab {short}
+we saw {decimal} of them, in C++ and 1+0x2
+The buggy address belongs to the variable: counter+0x0/0x4
+ bpf_prog_0123456789abcdef_zed+0x10/0x40
+{{"MESSAGE":" {f}"}}
+back\\slash\t  \x07
+""".format(**fields)) == []
+
+
+def test_weak_and_assembly_functions_have_lines(decode, kernel):
+    for name in "weak_hook", "asm_exc_tiny":
+        offset = kernel.core.offset_after(name, name)
+        assert decode(f" {name}+{offset:#x}/{kernel.core.size(name):#x}\n") == [
+            f"{name} at {at(name)}"]
+
+
+def test_namesakes_are_told_apart_or_all_shown(decode, kernel):
+    core = kernel.core
+    assert decode(f"RIP: 0010:cousin+0x0/{core.size('cousin', 1):#x}\n") == [
+        f"cousin at {at('cousin two')}"]
+    twin = f"twin+0x1/{core.size('twin'):#x}"
+    assert decode(f" {twin}\n") == [f"(1 of 2) twin at {at('twin one')}",
+                                    f"(2 of 2) twin at {at('twin two')}"]
+    assert decode(f" [<{core.start('twin', 1) + SLIDE + 1:x}>] {twin}\n") == [
+        f"twin at {at('twin two')}"]
+
+
+@pytest.mark.parametrize("option", ["--vmlinux", "--debug-dir"])
+def test_each_boot_has_its_own_kernel_offset(ksymres, kernel, fields, tmp_path, option):
+    text = (taint_line(RELEASE) + f" [<{fields['slid']}>]\n" + OFFSET_LINE
+            + taint_line(RELEASE) + f" [<{fields['a']}>]\nKernel Offset: disabled\n")
+    (tmp_path / "log").write_text(text)
+    result = ksymres("decode", option, kernel.core.path, tmp_path / "log")
+    assert (added_to(text, result.stdout), result.stderr) == (CALL * 2, "")
+
+
+def test_raw_addresses_of_another_kernel_are_not_guessed(ksymres, fields):
+    text = taint_line(RELEASE) + f" [<{fields['slid']}>]\n"
+    result = ksymres("decode", stdin=text)
+    assert result.stdout == text
+    assert "--slide" in result.stderr
+
+
+def test_a_pipe_is_answered_at_once_and_a_late_offset_is_reported(ksymres, kernel, fields):
+    with subprocess.Popen([ksymres.path, "decode", "--vmlinux", kernel.core.path], text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as process:
+        print(f" [<{fields['a']}>]", file=process.stdin, flush=True)
+        assert [process.stdout.readline().strip() for _ in range(4)][1:] == CALL
+        assert f"--slide {SLIDE:#x}" in process.communicate(OFFSET_LINE)[1]
+
+
+def test_each_report_gets_the_debug_file_of_its_release(ksymres, kernel, patched):
+    text = "".join(f"BUG: KASAN: oob in {each.core.return_frame('start_kernel')}\n"
+                   + taint_line(release) for each, release in ((kernel, RELEASE),
+                                                               (patched, "9.9.10")))
+    result = ksymres("decode", "--debug-dir", patched.folder, "--debug-dir", kernel.folder,
+                     stdin=text)
+    assert (added_to(text, result.stdout), result.stderr) == (CALL * 2, "")
+
+
+def test_the_wrong_vmlinux_is_noticed(ksymres, kernel, patched, fields):
+    def complaint(text):
+        result = ksymres("decode", "--vmlinux", patched.core.path, stdin=text)
+        assert result.stdout == text
+        return result.stderr
+
+    frame = f" {fields['f']}\n"
+    assert complaint(frame * 2).count(f"bytes long in it, not {fields['f'].split('/')[1]}") == 1
+    assert "has no nowhere" in complaint(" nowhere+0x1/0x10\n")
+    assert f"is for 9.9.10, but the symbols are from {RELEASE}" in complaint(
+        taint_line(RELEASE) + frame)
+    assert f"build ID is {patched.core.build_id}, not {kernel.core.build_id}" in complaint(
+        taint_line("9.9.10", kernel.core.build_id) + " callee+0x1/0x10\n")
+
+
+def test_without_debug_files_there_is_one_message(ksymres, fields):
+    text = taint_line(RELEASE) + " {f}\n {m} [zed_fs]\n {f}\n".format(**fields)
+    result = ksymres("decode", stdin=text)
+    assert result.stdout == text
+    assert result.stderr.count("ksymres: ") == 1
+    assert f"/usr/lib/debug/boot/vmlinux-{RELEASE}" in result.stderr
+    assert f"linux-image-{RELEASE}-dbg" in result.stderr
+
+
+def test_frames_as_arguments(ksymres, kernel, fields):
+    result = ksymres("decode", kernel.core.path, fields["f"], fields["decimal"])
+    assert added_to(f"{fields['f']}\n{fields['decimal']}\n", result.stdout) == AFTER_CALL * 2
+    for arguments in ([kernel.module.path, "zed_init+0x0"],
+                      ["--debug-dir", kernel.folder, "zed_init+0x0", "[zed_fs]"]):
+        assert at("zed_init") in ksymres("decode", *arguments).stdout
+    assert "no such function" in ksymres("decode", kernel.core.path, "nil+0x1", status=1).stderr
+    assert "does not fit" in ksymres("decode", kernel.core.path, "callee+0x999", status=1).stderr
+
+
+def test_source_text(decode, fields):
+    number = int(at("inner").split(":")[1])
+    lines = decode(f" {fields['f']}\n", "--context", "1")
+    assert lines[:4] == [CALL[0], f"{number - 1} | {{",
+                         f"> {number} |         callee(value); /* at: inner */",
+                         f"{number + 1} | }}"]
+
+
+def test_source_text_from_another_folder_stays_text(ksymres, tmp_path):
+    moved = TinyKernel(tmp_path / "moved", f"-fdebug-prefix-map={TREE}=/gone")
+    assert "--source-dir" in ksymres("decode", moved.core.path, "-C0", "callee+0x0").stderr
+    (tmp_path / "init").mkdir()
+    (tmp_path / "init/main.c").write_text("\x1b[2J\n" * 30)
+    shown = ksymres("decode", moved.core.path, "-C0", "--source-dir", tmp_path, "callee+0x0")
+    assert shown.stdout.endswith("| \\x1b[2J\n")
+
+
+def test_json_gives_a_record_for_each_frame(ksymres, kernel, fields):
+    result = ksymres("decode", "--json", kernel.core.path,
+                     stdin=f"text\n {fields['f']}\n twin+0x1/{kernel.core.size('twin'):#x}\n")
+    call, twin = map(json.loads, result.stdout.splitlines())
+    assert (call["address"], call["name"], call["return_address"]) == (None, "start_kernel", True)
+    assert [frame["function"] for frame in call["frames"]] == ["inner", "outer", "start_kernel"]
+    assert [twin["frames"][0]["file"], twin["other_frames"][0][0]["file"]] == ["fs/one.c", "fs/two.c"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_saved_on_windows(ksymres, kernel, fields, encoding):
+    text = f"RIP: 0010:{fields['f']}\r\n {fields['f']}"
+    output = ksymres("decode", kernel.core.path, stdin=text.encode(encoding)).stdout
+    assert added_to(text, output.decode("utf-8-sig")) == AFTER_CALL * 2
+    assert output.count(b"\r\n") == 1 + len(AFTER_CALL)
+
+
+def test_binary_text_and_huge_lines_pass_through(ksymres, kernel):
+    text = b"\xff\x00\xc2+0x\n" + b"callee+0x1 " * 300_000 + b"x" * 5000 + b"\n"
+    assert ksymres("decode", kernel.core.path, stdin=text).stdout == text
+
+
+def test_bad_usage_names_its_cause(ksymres, tmp_path):
+    (tmp_path / "log.gz").write_bytes(gzip.compress(b"text"))
+    for arguments, cause in ((["absent.txt"], "absent.txt"), ([tmp_path / "log.gz"], "compressed"),
+                             (["--debug-dir", "absent"], "absent"), (["-C", "x"], "number"),
+                             (["--vmlinux", __file__], "not an ELF"), (["a+b"], "nor a frame"),
+                             ([__file__, __file__], "one file"), (["--slide", "0"], "--vmlinux")):
+        assert cause in ksymres("decode", *arguments, status=2).stderr
