@@ -74,6 +74,10 @@ void BpfLines::add_program(uint32_t id) {
     // The kernel clears the pointer for a caller who may not see addresses.
     if (!get_info(program, info) || !info.jited_ksyms)
         return;
+    // With subprograms, the first function can be named after its own tag or the whole program's.
+    if (!starts.empty() && std::memcmp(info.tag, tags[0].data(), sizeof(Tag)) != 0)
+        by_tag_.emplace(to_hex({reinterpret_cast<const char *>(info.tag), sizeof(Tag)}),
+                        Function{id, starts[0], sizes[0]});
     for (size_t i = 0; i < starts.size(); ++i)
         by_tag_.emplace(to_hex({tags[i].data(), tags[i].size()}),
                         Function{id, starts[i], sizes[i]});

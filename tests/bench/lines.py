@@ -57,7 +57,8 @@ def write_inputs(folder: Path, functions: list[Function]) -> None:
 
 
 def main(folder: Path) -> None:
-    vmlinux = Path(kernel_part("6.1", "dbg"), f"usr/lib/debug/boot/vmlinux-{kernel_part('6.1', 'release')}")
+    release = kernel_part("6.1", "release")
+    vmlinux = Path(kernel_part("6.1", "dbg"), f"usr/lib/debug/boot/vmlinux-{release}")
     script = Path(kernel_part("6.12", "source"), "scripts/decode_stacktrace.sh")
     write_inputs(folder, functions_of(vmlinux))
 

@@ -236,7 +236,8 @@ def test_json_gives_a_record_for_each_frame(ksymres, kernel, fields):
     call, twin = map(json.loads, result.stdout.splitlines())
     assert (call["address"], call["name"], call["return_address"]) == (None, "start_kernel", True)
     assert [frame["function"] for frame in call["frames"]] == ["inner", "outer", "start_kernel"]
-    assert [twin["frames"][0]["file"], twin["other_frames"][0][0]["file"]] == ["fs/one.c", "fs/two.c"]
+    assert twin["frames"][0]["file"] == "fs/one.c"
+    assert twin["other_frames"][0][0]["file"] == "fs/two.c"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -245,6 +246,13 @@ def test_files_saved_on_windows(ksymres, kernel, fields, encoding):
     output = ksymres("decode", kernel.core.path, stdin=text.encode(encoding)).stdout
     assert added_to(text, output.decode("utf-8-sig")) == AFTER_CALL * 2
     assert output.count(b"\r\n") == 1 + len(AFTER_CALL)
+
+
+def test_lines_that_end_in_a_carriage_return(ksymres, kernel, fields):
+    text = f"RIP: 0010:callee+0x0/{kernel.core.size('callee'):#x}\n {fields['f']}\n".encode()
+    clean, saved = (ksymres("decode", kernel.core.path, stdin=each).stdout
+                    for each in (text, text.replace(b"\n", b"\r")))
+    assert saved == clean.replace(b"\n", b"\r")
 
 
 def test_binary_text_and_huge_lines_pass_through(ksymres, kernel):

@@ -31,8 +31,8 @@ def after_call(kernel):
 
 
 def frames_of(function):
-    return [{"function": name, "file": file, "line": int(line)}
-            for name, file, line in re.findall(r"(\w+) at (\S+):(\d+)", " ".join(inlined_call(function)))]
+    frames = re.findall(r"(\w+) at (\S+):(\d+)", " ".join(inlined_call(function)))
+    return [{"function": name, "file": file, "line": int(line)} for name, file, line in frames]
 
 
 def test_lines_keep_one_line_for_each_address(ksymres, kernel):
@@ -82,7 +82,7 @@ def test_progress_shows_on_a_terminal_only(ksymres, kernel, cache_dir):
     assert ksymres(*arguments).stderr == ""
     shutil.rmtree(cache_dir)
     screen, terminal = pty.openpty()
-    subprocess.run([ksymres.path, *arguments], stderr=terminal, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([ksymres.path, *arguments], stderr=terminal, stdout=subprocess.PIPE, check=True)
     os.close(terminal)
     assert b"ksymres: indexing" in os.read(screen, 4096)
     os.close(screen)
@@ -125,18 +125,17 @@ def test_perf_s_cache_is_searched(ksymres, kernel, tmp_path, monkeypatch):
 ])
 def test_other_builds(ksymres, tmp_path, compiler, flags):
     other = TinyKernel(tmp_path / "other", *flags, compiler=compiler)
-    for image, function, module in (other.core, "start_kernel", ""), (other.module, "zed_read", "[zed_fs]"):
-        if module and "-gsplit-dwarf" in flags:
-            continue  # libdw does not follow a module's relocated skeletons
+    for function, module in ("start_kernel", ""), ("zed_read", "[zed_fs]"):
         frames = "".join(f"{function}+{offset:#x} {module}\n" for offset in range(32))
         result = ksymres("decode", "--json", "--debug-dir", other.folder, stdin=frames)
-        assert frames_of(function) in [json.loads(line)["frames"] for line in result.stdout.splitlines()]
+        answers = map(json.loads, result.stdout.splitlines())
+        assert frames_of(function) in [answer["frames"] for answer in answers]
 
 
 @pytest.mark.parametrize("flags", ["", "-f", "-fi", "-afi", "-afip", "-ips", "-Cfp"])
 def test_addr2line_writes_what_binutils_writes(addr2line, kernel, flags):
     core = kernel.core
-    addresses = [f"{address:x}" for address in range(core.start("start_kernel"), after_call(kernel))]
+    addresses = [f"{each:x}" for each in range(core.start("start_kernel"), after_call(kernel))]
     arguments = [*flags.split(), "-e", core.path, *addresses, hex(core.start("callee")), "0x10"]
     assert output_of(addr2line, *arguments) == output_of("addr2line", *arguments)
 
@@ -150,7 +149,8 @@ def test_addr2line_sections(addr2line, kernel):
 def test_addr2line_serves_the_programs_that_perf_also_asks_about(addr2line, tmp_path):
     (tmp_path / "a.cpp").write_text("namespace zed { int twice(int x) { return 2 * x; } }\n")
     subprocess.run("g++ -g -shared a.cpp -o a.so && objcopy --only-keep-debug a.so a.debug && "
-                   "objcopy -S --add-gnu-debuglink=a.debug a.so", shell=True, check=True, cwd=tmp_path)
+                   "objcopy -S --add-gnu-debuglink=a.debug a.so",
+                   shell=True, check=True, cwd=tmp_path)
     address = re.findall(r"(\w+) T _ZN3zed", output_of("nm", "-D", tmp_path / "a.so"))[0]
     question = [addr2line, "-Cfps", "-e", tmp_path / "a.so", address]
     assert output_of(*question) == "zed::twice(int) at a.cpp:1\n"
@@ -219,7 +219,8 @@ def server(kernel, tmp_path_factory):
     output_of("gcc", "-shared", "-fPIC", Path(__file__).with_name("loopback_only.c"),
               "-o", environment["LD_PRELOAD"])
     with subprocess.Popen(["debuginfod", "-p", str(port), "-d", ":memory:", "-F", kernel.folder],
-                          env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+                          env=environment, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.DEVNULL) as process:
         try:
             opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             for image in kernel.core, kernel.module:
@@ -247,7 +248,8 @@ def use_server(monkeypatch, tmp_path):
 def test_records_get_lines_through_debuginfod(ksymres, records, server, use_server):
     use_server(server)
     result = ksymres("decode", stdin=records)
-    assert frames_added(records, result.stdout) == [frames_of("start_kernel"), None, frames_of("zed_read")]
+    assert frames_added(records, result.stdout) == [frames_of("start_kernel"), None,
+                                                    frames_of("zed_read")]
     assert result.stderr == ""
 
 

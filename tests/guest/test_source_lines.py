@@ -69,7 +69,8 @@ def test_a_real_warning_decodes_to_its_inlined_calls(ksymres, fixture_module, in
 def test_live_addresses_tell_namesakes_apart(ksymres, fixture_module):
     twins = [hex(address) for address in addresses_of(ksymres, "fixture_twin")]
     live = records(ksymres("--json", "--lines", "--debug-dir", FIXTURE, *twins))
-    assert sorted(Path(record["frames"][-1]["file"]).name for record in live) == ["symbols.c", "twin.c"]
+    files = [Path(record["frames"][-1]["file"]).name for record in live]
+    assert sorted(files) == ["symbols.c", "twin.c"]
     assert not any("other_frames" in record for record in live)
 
     sent = ksymres("--json", *twins).stdout
@@ -127,11 +128,14 @@ def test_bpf_programs_get_lines_from_their_btf(ksymres):
     try:
         for name in "sample", "scramble":
             start, = addresses_of(ksymres, f"bpf_prog_*_{name}")
-            answers = records(ksymres("--json", "--lines", *(hex(start + n) for n in range(48)), status=None))
+            addresses = [hex(start + offset) for offset in range(48)]
+            answers = records(ksymres("--json", "--lines", *addresses, status=None))
             inside = [answer for answer in answers if (answer["name"] or "").endswith(name)]
             frames = [answer["frames"][0] for answer in inside]
-            assert {(each["function"], Path(each["file"]).name) for each in frames} == {(name, "sample.bpf.c")}
-            assert line_with("guest/sample.bpf.c", f"at: {name} ") in [each["line"] for each in frames]
+            assert {each["function"] for each in frames} == {name}
+            assert {Path(each["file"]).name for each in frames} == {"sample.bpf.c"}
+            marked = line_with("guest/sample.bpf.c", f"at: {name} ")
+            assert marked in [each["line"] for each in frames]
         frame = "{name}+{offset:#x}/{size:#x}".format(**inside[-1])
         assert "scramble at " in ksymres("decode", frame).stdout
     finally:

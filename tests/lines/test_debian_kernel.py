@@ -33,11 +33,13 @@ def vmlinux(debug_root):
 
 def random_positions(path, count, section=None):
     """(name, offset, address) within the functions of a file."""
-    rows = re.findall(r"^(\w+) .{6}F (\S+)\t(\w+) (?:\.hidden )?(\S+)$", output_of("objdump", "-t", path), re.M)
+    rows = re.findall(r"^(\w+) .{6}F (\S+)\t(\w+) (?:\.hidden )?(\S+)$",
+                      output_of("objdump", "-t", path), re.M)
     functions = [(name, int(start, 16), int(size, 16)) for start, where, size, name in rows
                  if int(size, 16) and section in (None, where)]
     chance = random.Random(1)
-    return [(name, offset, start + offset) for name, start, size in chance.choices(functions, k=count)
+    return [(name, offset, start + offset)
+            for name, start, size in chance.choices(functions, k=count)
             for offset in [chance.randrange(size)]]
 
 
@@ -81,7 +83,8 @@ def test_core_frames_agree_with_llvm(ksymres, vmlinux):
     unindexed, indexing, indexed = ask(addresses[:900]), ask(addresses), ask(addresses)
     assert indexing == indexed and unindexed == indexed[:900]
     check_agreement(positions, indexed, llvm_frames(vmlinux, addresses))
-    tops = {frame["file"].split("/")[0] for frames in indexed for frame in frames or [] if frame["file"]}
+    tops = {frame["file"].split("/")[0]
+            for frames in indexed for frame in frames or [] if frame["file"]}
     assert {"arch", "include", "kernel"} < tops and not tops & {"", "..", "debian", "build"}
 
 
@@ -107,14 +110,17 @@ def guest(ksymres, debug_root, vmlinux, tmp_path_factory):
     script = """
         ksymres=$1 vmlinux=$3; cd "$4"
         mkdir -p /usr/lib/debug; mount --bind "$2" /usr/lib/debug
-        mkdir -p "/lib/modules/$(uname -r)/extra"; cp "$KSYMRES_FIXTURE_KO" "/lib/modules/$(uname -r)/extra"
+        install -D -t "/lib/modules/$(uname -r)/extra" "$KSYMRES_FIXTURE_KO"
         insmod "$KSYMRES_FIXTURE_KO"; dmesg -C
         echo 1 >/sys/module/ksymres_fixture/parameters/warn
         dmesg | "$ksymres" decode --json >warning.json
         "$ksymres" lookup vfs_write | cut -d' ' -f1 | "$ksymres" --lines --json >live.json
+        modprobe xfs
+        grep ' [tTwW] ' /proc/kallsyms | cut -d' ' -f1 | "$ksymres" >functions.txt || true
         perf record -q -N -g -e cpu-clock:k -F 200 --no-bpf-event -o /tmp/perf.data -- \\
             dd if=/dev/zero of=/dev/null bs=4k count=100k status=none
-        PATH=$PWD/bin:$PATH perf script -i /tmp/perf.data -G --vmlinux "$vmlinux" -F ip,sym,srcline >srcline.txt
+        PATH=$PWD/bin:$PATH perf script -i /tmp/perf.data -G --vmlinux "$vmlinux" \\
+            -F ip,sym,srcline >srcline.txt
         perf script -i /tmp/perf.data -G -F ip | "$ksymres" --lines --json >sampled.json
         perf script -i /tmp/perf.data | "$ksymres" decode --json >stacks.json
     """
@@ -130,7 +136,8 @@ def records_in(path):
 def test_a_real_warning_points_at_each_call(guest):
     """The source line of each frame must name the function above it in the trace."""
     tree = Path(kernel_part("source"))
-    records = {record["name"]: record["frames"] for record in reversed(records_in(guest / "warning.json"))}
+    records = {record["name"]: record["frames"]
+               for record in reversed(records_in(guest / "warning.json"))}
     calls = {
         "fixture_warn": ["WARN(", "fixture_warn_inner(", "fixture_warn_outer("],
         "set_warn": ["fixture_warn("],
@@ -146,6 +153,14 @@ def test_a_real_warning_points_at_each_call(guest):
             assert text in (tree / frame["file"]).read_text().splitlines()[frame["line"] - 1]
 
 
+def test_every_size_that_the_kernel_prints_fits_the_debug_files(ksymres, guest, vmlinux):
+    functions = [line for line in (guest / "functions.txt").read_text().splitlines(True)
+                 if "[ksymres" not in line]
+    result = ksymres("decode", "--json", vmlinux, stdin="".join(functions))
+    assert sum("[xfs]" in line for line in functions) > 1000
+    assert result.stderr == ""
+
+
 def test_a_live_address_is_found_despite_kaslr(guest):
     frame = records_in(guest / "live.json")[0]["frames"][-1]
     assert (frame["function"], frame["file"]) == ("vfs_write", "fs/read_write.c")
@@ -155,7 +170,8 @@ def test_perf_script_runs_ksymres_addr2line(guest):
     lines = [line.strip() for line in (guest / "srcline.txt").read_text().splitlines()]
     samples = records_in(guest / "sampled.json")
     assert len(samples) > 50 and len(lines) == 2 * len(samples)
-    pairs = [(line, sample["frames"][0]) for line, sample in zip(lines[1::2], samples) if sample["frames"]]
+    pairs = [(line, sample["frames"][0]) for line, sample in zip(lines[1::2], samples)
+             if sample["frames"]]
     assert len(pairs) > 0.9 * len(samples)
     assert all(line == f"{Path(frame['file']).name}:{frame['line']}" for line, frame in pairs)
 

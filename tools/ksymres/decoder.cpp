@@ -9,6 +9,22 @@
 namespace tool {
 namespace {
 
+// Some serial consoles and old editors end a line with a carriage return alone.
+std::string_view take_any_line(std::string_view &block) {
+    std::string_view near = block.substr(0, FrameScanner::longest_line);
+    near = take_line(near);
+    const size_t end = near.find('\r');
+    if (end == near.npos || near.find_first_not_of("\r\n", end) == near.npos)
+        return take_line(block);
+    block.remove_prefix(end + 1);
+    return near.substr(0, end + 1);
+}
+
+// What ends the line, or would end it.
+std::string_view newline_of(std::string_view line) {
+    return line.ends_with("\r\n") ? "\r\n" : line.ends_with('\r') ? "\r" : "\n";
+}
+
 std::string why_no_line(const FrameLocator::Answer &answer) {
     switch (answer.source.status) {
     case KSYMRES_SOURCE_NO_DEBUG_FILE:
@@ -73,7 +89,7 @@ void Decoder::decode(std::string_view block) {
         // A copy, because asking for the next boot ends this one.
         const Boot boot = timeline_.boot_at(position_);
         do {
-            const std::string_view text = take_line(block);
+            const std::string_view text = take_any_line(block);
             read_line(text);
             position_ += text.size();
         } while (!block.empty() && timeline_.boot_at(position_).start == boot.start);
@@ -124,7 +140,7 @@ void Decoder::write_lines(const Boot &boot) {
         } else if (!style_.json) {
             output_.put(line.text);
         }
-        bool is_open = !line.text.ends_with('\n');
+        bool is_open = !line.text.ends_with(newline_of(line.text));
         for (const size_t end = frame + line.frame_count; frame < end; ++frame) {
             if (style_.json) {
                 write_as_json(frames_[frame], answers_[frame]);
@@ -144,7 +160,8 @@ void Decoder::write_record(const Line &line, const SymbolRecord &record,
                            const ksymres_source &source) {
     output_.put(record.opening());
     put_frame_keys(output_, source);
-    output_.put(line.text.ends_with("\r\n") ? "}\r\n" : "}\n");
+    output_.put('}');
+    output_.put(newline_of(line.text));
 }
 
 void Decoder::write_as_json(const TextFrame &frame, const FrameLocator::Answer &answer) {
@@ -165,7 +182,7 @@ void Decoder::write_below(const Line &line, const TextFrame &frame, const ksymre
         if ((c & 0xc0) != 0x80)
             indentation_ += c == '\t' ? c : ' ';
     indentation_.append(step, ' ');
-    const std::string_view newline = line.text.ends_with("\r\n") ? "\r\n" : "\n";
+    const std::string_view newline = newline_of(line.text);
 
     size_t count = 0, number = 0;
     for (const ksymres_source *each = &source; each; each = each->other)

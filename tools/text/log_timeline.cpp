@@ -16,7 +16,7 @@ size_t start_of_report(std::string_view block, size_t position) {
     size_t start = above.rfind("WARNING:");
     if (const size_t bug = above.rfind("BUG:"); start == npos || (bug != npos && bug > start))
         start = bug;
-    const size_t line_end = above.rfind('\n', start);
+    const size_t line_end = above.find_last_of("\r\n", start);
     return first + (line_end == npos ? 0 : line_end + 1);
 }
 
@@ -24,8 +24,8 @@ size_t start_of_report(std::string_view block, size_t position) {
 std::string_view build_id_after(std::string_view block, size_t position) {
     constexpr size_t digits = 40, longest_line = 300;
     std::string_view line = block.substr(position, longest_line);
-    line = line.substr(0, line.find('\n'));
-    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+    line = line.substr(0, line.find_first_of("\r\n"));
+    line = line.substr(0, line.find_last_not_of(" \t") + 1);
     const std::string_view word = line.substr(line.find_last_not_of("0123456789abcdef") + 1);
     return word.size() == digits ? word : "";
 }
