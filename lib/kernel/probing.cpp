@@ -38,10 +38,10 @@ void probe_text_end(Image &image, Backend &backend) {
         --last;
     const Answer function =
         last != 0 ? backend.resolve_one(image.symbols.address(last - 1)) : Answer();
-    if (function.module != image.module.name)
+    if (function.module != image.module.name || !function.size)
         return;
     Range &text = image.module.regions.front().range;
-    text = Range::between(text.start, function.start + function.size.value_or(0));
+    text = Range::between(text.start, function.start + *function.size);
     for (Range &extent : image.extents)
         if (extent.contains(function.start))
             extent = Range::between(extent.start, std::max(extent.end(), text.end()));

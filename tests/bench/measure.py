@@ -32,6 +32,7 @@ class Samples:
 class Command:
     argv: Sequence[str | Path]
     stdin: Path | None = None
+    stdout: Path = Path(os.devnull)
     env: Mapping[str, str] = field(default_factory=dict)
     before: Callable[[], object] | None = None  # runs before each timing, outside it
     statuses: Sequence[int] = (0,)
@@ -44,7 +45,7 @@ class Command:
             self.before()
         argv = [*prefix, *map(str, self.argv)]
         env = {**os.environ, **self.env}
-        with open(self.stdin or os.devnull) as source, open(os.devnull, "w") as sink, \
+        with open(self.stdin or os.devnull) as source, open(self.stdout, "w") as sink, \
                 tempfile.TemporaryFile("w+") as errors:
             streams = [(os.POSIX_SPAWN_DUP2, stream.fileno(), number)
                        for number, stream in enumerate((source, sink, errors))]

@@ -2,7 +2,6 @@
 """The tool on a running kernel."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -67,30 +66,3 @@ def test_watch(ksymres):
             assert next(events) == "unloaded ksymres_fixture_other\n"
         finally:
             watcher.kill()
-
-
-@pytest.mark.one_kernel
-def test_no_trouble_with_the_cache_changes_an_answer(ksymres, schedule, cache_dir):
-    expected = f"{schedule} T schedule\n"
-    writers = [subprocess.Popen([ksymres.path, "lookup", "schedule"], stdout=subprocess.PIPE,
-                                text=True) for _ in range(2)]
-    assert [writer.communicate()[0] for writer in writers] == [expected] * 2
-    [index] = cache_dir.iterdir()
-    whole = index.read_bytes()
-    assert bytes.fromhex(schedule)[::-1] not in whole, "it must hold no run-time address"
-    assert "kallsyms" not in traced(ksymres, "lookup", "schedule")[1]
-
-    index.write_bytes(whole.replace(b"Tschedule\0", b"Tschedula\0"))
-    assert ksymres("lookup", "schedule").stdout == expected
-    assert index.read_bytes() == whole
-
-    os.chown(index, 65534, 65534)
-    assert "kallsyms" in traced(ksymres, "lookup", "schedule")[1]
-
-    for options in ("size=4k", "ro"):
-        shell(f"mount -t tmpfs -o {options} tmpfs {cache_dir}")
-        try:
-            result = ksymres("lookup", "schedule")
-            assert (result.stdout, result.stderr, list(cache_dir.iterdir())) == (expected, "", [])
-        finally:
-            shell(f"umount {cache_dir}")

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+//
+// Times a namer from inside its process. FILE holds raw 64-bit addresses.
+//   stopwatch cold WHO FILE COUNT ROUNDS     seconds and new resident bytes, from a new resolver
+//   stopwatch warm WHO FILE THREADS ROUNDS   seconds for each address, once all have been seen
+//   stopwatch load COUNT                     keeps BPF programs loaded until its input ends
+#include "bench/namers.hpp"
+#include "kernel/bpf_call.hpp"
+
+#include <array>
+#include <chrono>
+#include <cstdio>
+#include <fstream>
+#include <numeric>
+#include <sys/resource.h>
+#include <thread>
+#include <vector>
+
+namespace bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// smaps_rollup counts the pages; statm lags behind them.
+long resident_bytes() {
+    std::ifstream totals("/proc/self/smaps_rollup");
+    long kilobytes = 0;
+    for (std::string word; totals >> word && word != "Rss:";) {
+    }
+    totals >> kilobytes;
+    return kilobytes * 1024;
+}
+
+std::vector<uint64_t> read_addresses(const std::string &path, size_t most) {
+    std::ifstream file(path, std::ios::ate);
+    std::vector<uint64_t> addresses(std::min<size_t>(most, file.tellg() / 8));
+    file.seekg(0).read(reinterpret_cast<char *>(addresses.data()), addresses.size() * 8);
+    return addresses;
+}
+
+void name_all(Namer &namer, const std::vector<uint64_t> &addresses) {
+    if (addresses.empty() || namer.name(addresses) < addresses.size() * 0.9)
+        throw std::runtime_error("too few addresses got a name for the timing to mean anything");
+}
+
+void time_cold(const std::string &who, const std::vector<uint64_t> &addresses, int rounds) {
+    for (resident_bytes(); rounds-- > 0;) {
+        const long before = resident_bytes();
+        const Clock::time_point start = Clock::now();
+        const std::unique_ptr<Namer> namer = open_namer(who);
+        name_all(*namer, addresses);
+        const double seconds = seconds_since(start);
+        std::printf("%g %ld\n", seconds, resident_bytes() - before);
+    }
+}
+
+void time_warm(const std::string &who, const std::vector<uint64_t> &addresses, size_t thread_count,
+               int rounds) {
+    const std::unique_ptr<Namer> namer = open_namer(who);
+    for (name_all(*namer, addresses); rounds-- > 0;) {
+        constexpr double long_enough = 0.05;
+        std::vector<double> rates(thread_count);
+        std::vector<std::jthread> threads;
+        threads.reserve(thread_count);
+        for (double &rate : rates) {
+            threads.emplace_back([&] {
+                const Clock::time_point start = Clock::now();
+                size_t named = 0;
+                for (; seconds_since(start) < long_enough; named += addresses.size())
+                    name_all(*namer, addresses);
+                rate = named / seconds_since(start);
+            });
+        }
+        threads.clear();
+        std::printf("%g 0\n", 1 / std::accumulate(rates.begin(), rates.end(), 0.0));
+    }
+}
+
+void keep_programs_loaded(size_t count) {
+    const rlimit enough{count + 100, count + 100};
+    setrlimit(RLIMIT_NOFILE, &enough);
+    const std::array<bpf_insn, 2> return_zero{{{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
+    ksr::BpfRequest load;
+    load.attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
+    load.attr.insns = ksr::bpf_pointer(return_zero.data());
+    load.attr.insn_cnt = return_zero.size();
+    load.attr.license = ksr::bpf_pointer("GPL");
+    while (count-- > 0)
+        if (load.send(BPF_PROG_LOAD) < 0)
+            throw std::runtime_error("cannot load a BPF program");
+    std::puts("loaded");
+    std::fflush(stdout);
+    std::getchar();
+}
+
+} // namespace
+} // namespace bench
+
+int main(int argc, char **argv) try {
+    using namespace bench;
+    const std::vector<std::string> words(argv + 1, argv + argc);
+    if (words.at(0) == "load")
+        keep_programs_loaded(std::stoul(words.at(1)));
+    else if (words.at(0) == "cold")
+        time_cold(words.at(1), read_addresses(words.at(2), std::stoul(words.at(3))), std::stoi(words.at(4)));
+    else
+        time_warm(words.at(1), read_addresses(words.at(2), SIZE_MAX), std::stoul(words.at(3)),
+                  std::stoi(words.at(4)));
+} catch (const std::exception &error) {
+    std::fprintf(stderr, "stopwatch: %s\n", error.what());
+    return 1;
+}
