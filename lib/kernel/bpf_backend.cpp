@@ -18,7 +18,7 @@ public:
     BpfBackend() {
         if (!has_cap_syslog())
             throw_access_denied();
-        namer_ = load_namer();
+        namer_ = load_namer(1);
         NamerContext &context = contexts_.emplace_back();
         const int result = run_namer(namer_, context);
         if (result == -EPERM)
@@ -32,14 +32,15 @@ public:
 
     void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
         if (const pid_t process = getpid(); process != owner_) {
-            namer_ = load_namer();
+            namer_ = load_namer(namer_.slots);
             owner_ = process;
         }
+        widen_if_it_pays(addresses.size());
         for (size_t done = 0, batch = 0; done < addresses.size(); ++batch) {
             NamerContext &context =
                 batch < contexts_.size() ? contexts_[batch] : contexts_.emplace_back();
-            const auto slots = std::span(context.slots)
-                                   .first(std::min(context.slots.size(), addresses.size() - done));
+            const auto slots =
+                std::span(context.slots).first(std::min(namer_.slots, addresses.size() - done));
             context.count = slots.size();
             for (size_t i = 0; i < slots.size(); ++i)
                 slots[i].address = addresses[done + i];
@@ -50,6 +51,20 @@ public:
     }
 
 private:
+    // The first answer comes soonest from a program of one slot, and long batches from a wide one.
+    void widen_if_it_pays(size_t count) {
+        constexpr size_t runs_that_equal_a_load = 256;
+        if (count < 2 || batched_ > runs_that_equal_a_load)
+            return;
+        batched_ += count;
+        try {
+            if (batched_ > runs_that_equal_a_load)
+                namer_ = load_namer(std::tuple_size_v<decltype(NamerContext::slots)>);
+        } catch (const Error &) {
+            // The process may have given up the right to load programs. The narrow one still works.
+        }
+    }
+
     // bpf_snprintf has three buffers for each CPU, which preempted tasks may be holding.
     void run(NamerContext &context, std::span<const NamerContext::Slot> slots) {
         constexpr int attempts = 100;
@@ -68,6 +83,7 @@ private:
     }
 
     Namer namer_;
+    size_t batched_ = 0;
     pid_t owner_ = getpid();
     uint64_t text_start_ = 0;
     // The answers point into these, so each batch of one resolve() has its own.

@@ -52,7 +52,7 @@ private:
     }
 };
 
-std::vector<bpf_insn> assemble(const Fd &constants, const Fd &output_map) {
+std::vector<bpf_insn> assemble(const Fd &constants, const Fd &output_map, size_t slots) {
     using Slot = NamerContext::Slot;
     constexpr int context = BPF_REG_6;
     constexpr int count = BPF_REG_7;
@@ -68,7 +68,7 @@ std::vector<bpf_insn> assemble(const Fd &constants, const Fd &output_map) {
 
     // Unrolled, because the verifier allows only fixed offsets into the context.
     std::vector<size_t> to_done;
-    for (size_t i = 0; i < std::tuple_size_v<decltype(NamerContext::slots)>; ++i) {
+    for (size_t i = 0; i < slots; ++i) {
         const size_t slot = offsetof(NamerContext, slots) + i * sizeof(Slot);
         as.load(BPF_REG_1, context, slot + offsetof(Slot, address));
         as.store(output, slot + offsetof(Slot, address), BPF_REG_1);
@@ -138,10 +138,10 @@ Fd create_constants() {
 
 } // namespace
 
-Namer load_namer() {
+Namer load_namer(size_t slots) {
     const Fd constants = create_constants();
     Fd output = create_map(sizeof(NamerContext), 0);
-    const std::vector<bpf_insn> code = assemble(constants, output);
+    const std::vector<bpf_insn> code = assemble(constants, output, slots);
     BpfRequest load;
     load.attr.prog_type = BPF_PROG_TYPE_SYSCALL;
     load.attr.prog_flags = BPF_F_SLEEPABLE;
@@ -153,7 +153,7 @@ Namer load_namer() {
     do // The verifier gives up when a signal is pending.
         program = load.send(BPF_PROG_LOAD);
     while (program < 0 && errno == EAGAIN);
-    return {Fd(check(program)), std::move(output)};
+    return {Fd(check(program)), std::move(output), slots};
 }
 
 int run_namer(const Namer &namer, NamerContext &context) {

@@ -30,9 +30,11 @@ struct NamerContext {
 struct Namer {
     Fd program;
     Fd output;
+    size_t slots = 0; // the most that one run fills in
 };
 
-Namer load_namer();
+// The time that the verifier takes grows with the number of slots.
+Namer load_namer(size_t slots);
 
 // Returns what the program does.
 int run_namer(const Namer &namer, NamerContext &context);
