@@ -76,9 +76,14 @@ void DebugImage::note_damage() {
                                ".dwo files that are not there");
 }
 
-const ksymres_frame *DebugImage::find(uint64_t address) {
+void DebugImage::find(std::span<const uint64_t> addresses, const ksymres_frame **frames) {
     if (index_)
-        return index_->find(address);
+        return index_->find(addresses, frames);
+    for (const uint64_t address : addresses)
+        *frames++ = find_in_unit(address);
+}
+
+const ksymres_frame *DebugImage::find_in_unit(uint64_t address) {
 
     const auto holder = std::partition_point(
         ranges_.begin(), ranges_.end(), [&](const UnitRange &r) { return r.range.end <= address; });
@@ -93,7 +98,9 @@ const ksymres_frame *DebugImage::find(uint64_t address) {
         builder.pack_into(bytes);
         table = unit_tables_.emplace(holder->unit, Bytes::from(std::move(bytes))).first;
     }
-    return table->second.find(address);
+    const ksymres_frame *frame = nullptr;
+    table->second.find({&address, 1}, &frame);
+    return frame;
 }
 
 LineTableBuilder DebugImage::read_all_units() {

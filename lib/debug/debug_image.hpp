@@ -20,7 +20,8 @@ public:
     // For messages: the file's path, or else the name of the kernel or module.
     const std::string &label() const { return label_; }
     SymbolMap &symbols() { return symbols_; }
-    const ksymres_frame *find(uint64_t address);
+    // The innermost frame for each address, or null.
+    void find(std::span<const uint64_t> addresses, const ksymres_frame **frames);
 
     // Reads every unit, on all cores, and saves the result. Does nothing the second time.
     void build_index();
@@ -29,6 +30,7 @@ private:
     DebugImage(std::string label, Bytes symbols)
         : label_(std::move(label)), symbols_(std::move(symbols)) {}
     void list_ranges();
+    const ksymres_frame *find_in_unit(uint64_t address);
     LineTableBuilder read_all_units();
     void note_damage();
 

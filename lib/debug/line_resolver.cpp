@@ -69,18 +69,34 @@ void LineResolver::report_mismatch(Slot &slot, const ksymres_symbol &symbol) {
                   ". Such frames get no lines, and the others' lines may be wrong");
 }
 
-ksymres_source LineResolver::find_in(Slot &slot, const ksymres_symbol &symbol) {
-    if (!slot.image)
-        return {nullptr, nullptr, KSYMRES_SOURCE_NO_DEBUG_FILE};
-    DebugImage &image = *slot.image;
-    ksymres_source answer{};
-    const bool is_same_build = symbol.build_id && *symbol.build_id;
-    if (const auto address = image.symbols().from_core_offset(symbol); address && is_same_build) {
-        pool_.prepend(answer, image.find(*address));
-        return answer;
+void LineResolver::enqueue(DebugImage &image, uint64_t address, ksymres_source &answer) {
+    if (&image != queue_.image)
+        answer_queue();
+    queue_.image = &image;
+    queue_.addresses.push_back(address);
+    queue_.answers.push_back(&answer);
+}
+
+void LineResolver::answer_queue() {
+    queue_.frames.resize(queue_.addresses.size());
+    if (queue_.image)
+        queue_.image->find(queue_.addresses, queue_.frames.data());
+    for (size_t i = 0; i < queue_.frames.size(); ++i)
+        pool_.prepend(*queue_.answers[i], queue_.frames[i]);
+    queue_.clear();
+}
+
+void LineResolver::find_in(Slot &slot, const ksymres_symbol &symbol, ksymres_source &answer) {
+    if (!slot.image) {
+        answer.status = KSYMRES_SOURCE_NO_DEBUG_FILE;
+        return;
     }
+    DebugImage &image = *slot.image;
+    const bool is_same_build = symbol.build_id && *symbol.build_id;
+    if (const auto address = image.symbols().from_core_offset(symbol); address && is_same_build)
+        return enqueue(image, *address, answer);
     if (!symbol.name)
-        return answer;
+        return;
 
     image.symbols().match(symbol, matches_);
     if (matches_.starts.empty()) {
@@ -88,8 +104,7 @@ ksymres_source LineResolver::find_in(Slot &slot, const ksymres_symbol &symbol) {
         answer.status = matches_.namesake ? KSYMRES_SOURCE_MISMATCH : KSYMRES_SOURCE_NO_SYMBOL;
     }
     for (auto start = matches_.starts.rbegin(); start != matches_.starts.rend(); ++start)
-        pool_.prepend(answer, image.find(*start + symbol.offset));
-    return answer;
+        enqueue(image, *start + symbol.offset, answer);
 }
 
 void LineResolver::find(std::span<const ksymres_symbol> symbols,
@@ -110,15 +125,16 @@ void LineResolver::find(std::span<const ksymres_symbol> symbols,
     report_failures();
 
     bpf_.start_batch();
+    queue_.clear();
     for (size_t i = 0; i < symbols.size(); ++i) {
+        sources[i] = {};
         if (batch_slots_[i])
-            sources[i] = find_in(*batch_slots_[i], symbols[i]);
+            find_in(*batch_slots_[i], symbols[i], sources[i]);
         else if (symbols[i].status == KSYMRES_STATUS_BPF && symbols[i].name &&
                  finder_.is_for_running_release())
             sources[i] = bpf_.find(symbols[i], pool_);
-        else
-            sources[i] = {};
     }
+    answer_queue();
 }
 
 void LineResolver::find_addresses(const char *path, const char *section,
@@ -141,17 +157,22 @@ void LineResolver::find_addresses(const char *path, const char *section,
     for (size_t i = 0; i < addresses.size(); ++i)
         count_question(slot, addresses.size());
 
+    const auto place = [&](uint64_t address) -> std::optional<uint64_t> {
+        if (!within)
+            return symbols.from_file_address(address);
+        return address < within->size ? std::optional(within->address + address) : std::nullopt;
+    };
+    queue_.clear();
     for (size_t i = 0; i < addresses.size(); ++i) {
         sources[i] = {};
-        std::optional<uint64_t> address;
-        if (!within)
-            address = symbols.from_file_address(addresses[i]);
-        else if (addresses[i] < within->size)
-            address = within->address + addresses[i];
-        if (!address)
-            continue;
-        pool_.prepend(sources[i], slot.image->find(*address));
-        if (const auto *symbol = sources[i].frame ? nullptr : symbols.symbol_at(*address)) {
+        if (const auto address = place(addresses[i]))
+            enqueue(*slot.image, *address, sources[i]);
+    }
+    answer_queue();
+
+    for (size_t i = 0; i < addresses.size(); ++i) {
+        const auto address = sources[i].frame ? std::nullopt : place(addresses[i]);
+        if (const SymbolMap::Symbol *symbol = address ? symbols.symbol_at(*address) : nullptr) {
             const ksymres_frame bare{nullptr, symbols.name_of(*symbol)};
             sources[i].frame = &bare_frames_.try_emplace(symbol, bare).first->second;
         }

@@ -27,10 +27,25 @@ private:
         bool was_mismatched = false;
     };
 
+    // Addresses in one image, which answers many at once faster than one by one.
+    struct Queue {
+        DebugImage *image = nullptr;
+        std::vector<uint64_t> addresses;
+        std::vector<ksymres_source *> answers;
+        std::vector<const ksymres_frame *> frames;
+
+        void clear() {
+            addresses.clear();
+            answers.clear();
+        }
+    };
+
     Slot &slot_for(const char *module, const char *build_id);
     void report_failures();
     void count_question(Slot &slot, size_t batch_size) const;
-    ksymres_source find_in(Slot &slot, const ksymres_symbol &symbol);
+    void find_in(Slot &slot, const ksymres_symbol &symbol, ksymres_source &answer);
+    void enqueue(DebugImage &image, uint64_t address, ksymres_source &answer);
+    void answer_queue();
     void report_mismatch(Slot &slot, const ksymres_symbol &symbol);
 
     Notices notices_;
@@ -49,6 +64,7 @@ private:
     std::string key_;
     std::vector<Slot *> batch_slots_;
     SymbolMap::Matches matches_;
+    Queue queue_;
 };
 
 } // namespace ksr

@@ -4,6 +4,7 @@
 #include "debug/flat.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace ksr {
 
@@ -36,15 +37,43 @@ const ksymres_frame &LineTable::make_frame(const Row &row) {
                                               text(file.relative_path), text(file.path), row.line});
 }
 
-const ksymres_frame *LineTable::find(uint64_t address) {
-    const auto after = std::upper_bound(addresses_.begin(), addresses_.end(), address);
-    if (after == addresses_.begin())
-        return nullptr;
-    const size_t index = after - addresses_.begin() - 1;
+// Each step of a search in a large table misses the processor's cache. Searches that take their
+// steps together wait for memory together.
+void LineTable::find_group(std::span<const uint64_t> addresses, const ksymres_frame **frames) {
+    std::array<size_t, group_size> found{};
+    for (size_t left = addresses_.size(); left > 1; left -= left / 2)
+        for (size_t i = 0; i < addresses.size(); ++i)
+            found[i] += left / 2 * (addresses_[found[i] + left / 2] <= addresses[i]);
+
+    for (size_t i = 0; i < addresses.size(); ++i)
+        frames[i] = row_frames_[found[i]];
+    for (size_t i = 0; i < addresses.size(); ++i)
+        if (!frames[i]) {
+            __builtin_prefetch(&scopes_[rows_[found[i]].scope]);
+            __builtin_prefetch(&call_frames_[rows_[found[i]].scope]);
+        }
+    for (size_t i = 0; i < addresses.size(); ++i)
+        if (addresses[i] < addresses_.front())
+            frames[i] = nullptr;
+        else if (!frames[i])
+            frames[i] = frame_of_row(found[i]);
+}
+
+const ksymres_frame *LineTable::frame_of_row(size_t index) {
     // The first instruction of a .cold part can have no line, and yet be in an inlined call.
     if (!row_frames_[index] && (rows_[index].file || scopes_[rows_[index].scope].caller))
         row_frames_[index] = &make_frame(rows_[index]);
     return row_frames_[index];
+}
+
+void LineTable::find(std::span<const uint64_t> addresses, const ksymres_frame **frames) {
+    if (rows_.empty()) {
+        std::fill_n(frames, addresses.size(), nullptr);
+        return;
+    }
+    for (size_t done = 0; done < addresses.size(); done += group_size)
+        find_group(addresses.subspan(done, std::min(group_size, addresses.size() - done)),
+                   frames + done);
 }
 
 uint32_t LineTableBuilder::add_string(std::string_view text) {

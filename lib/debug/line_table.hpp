@@ -38,14 +38,18 @@ public:
 
     explicit LineTable(Bytes packed);
 
-    // The innermost frame, or null.
-    const ksymres_frame *find(uint64_t address);
+    // The innermost frame for each address, or null.
+    void find(std::span<const uint64_t> addresses, const ksymres_frame **frames);
 
 private:
     // Frames are made on first use. calloc() leaves the pages of the unused ones untouched.
     using FrameSlots = std::unique_ptr<const ksymres_frame *[], decltype(&std::free)>;
     static FrameSlots make_slots(size_t count);
     const ksymres_frame &make_frame(const Row &row);
+    const ksymres_frame *frame_of_row(size_t index);
+
+    static constexpr size_t group_size = 32;
+    void find_group(std::span<const uint64_t> addresses, const ksymres_frame **frames);
 
     Bytes packed_;
     std::span<const uint64_t> addresses_;

@@ -81,13 +81,15 @@ private:
             if (!json_ && !lines_) [[likely]]
                 put_symbol_line(output_, symbol, style_.format_flags);
             else
-                put_details(symbol, lines_ ? sources_[&symbol - symbols_.data()] : ksymres_source{},
-                            backend);
+                put_details(&symbol - symbols_.data(), backend);
         }
     }
 
-    void put_details(const ksymres_symbol &symbol, const ksymres_source &source,
-                     const char *backend) {
+    void put_details(size_t index, const char *backend) {
+        const ksymres_symbol &symbol = symbols_[index];
+        const ksymres_source source = lines_ ? sources_[index] : ksymres_source{};
+        if (lines_ && index % prefetch_count == 0)
+            prefetch_frames(std::span(sources_).subspan(index));
         if (json_)
             return put_record(&symbol, source, backend);
         put_symbol(output_, symbol, style_.format_flags);

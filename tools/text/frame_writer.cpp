@@ -4,8 +4,10 @@
 #include "text/escape.hpp"
 #include "text/failure.hpp"
 
+#include <array>
 #include <cstdio>
 #include <unistd.h>
+#include <utility>
 
 namespace tool {
 namespace {
@@ -27,6 +29,22 @@ void put_json_frames(Output &output, const ksymres_frame *innermost) {
 }
 
 } // namespace
+
+void prefetch_frames(std::span<const ksymres_source> sources) {
+    std::array<const ksymres_frame *, prefetch_count> frames{};
+    size_t count = 0;
+    for (const ksymres_source &source : sources.first(std::min(sources.size(), frames.size()))) {
+        frames[count] = source.frame;
+        count += source.frame != nullptr;
+    }
+    while (count != 0)
+        for (const ksymres_frame *frame : std::span(frames).first(std::exchange(count, 0))) {
+            __builtin_prefetch(frame->function);
+            __builtin_prefetch(frame->file);
+            frames[count] = frame->caller;
+            count += frame->caller != nullptr;
+        }
+}
 
 void put_frame(Output &output, const ksymres_frame &frame) {
     output.put_printable(frame.function ? frame.function : "??");

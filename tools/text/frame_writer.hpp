@@ -4,8 +4,14 @@
 #include "text/output.hpp"
 
 #include <ksymres/lines.h>
+#include <span>
 
 namespace tool {
+
+// Brings the frames of the next few sources, and their text, into the processor's cache. They lie
+// all over a large index, and waiting for each in turn would take longer than writing it.
+inline constexpr size_t prefetch_count = 32;
+void prefetch_frames(std::span<const ksymres_source> sources);
 
 // "inner at include/linux/zed.h:12"
 void put_frame(Output &output, const ksymres_frame &frame);
