@@ -73,6 +73,7 @@ def main(folder: Path) -> None:
     cold_trace, warm_trace = (ours("decode", "trace", cache) for cache in ("cold", "warm"))
     cold, warm = (ours("--lines", "random", cache) for cache in ("cold", "warm"))
     profile = ours("--lines", "profile", "warm")
+    addr2line = Command([f"{TOOL}-addr2line", "-fie", vmlinux], folder / "random", warm.env)
     stacktrace = Command(["bash", script, vmlinux], folder / "trace", {"DEBUGINFOD_URLS": ""})
     llvm = Command(["llvm-symbolizer", "-e", vmlinux], folder / "random", {"DEBUGINFOD_URLS": ""})
     # This builds the index, and brings the debug file into the page cache for all.
@@ -82,13 +83,14 @@ def main(folder: Path) -> None:
     race(cold_trace, warm_trace, stacktrace, runs=3, warm_up=False)
     print_times("30-frame trace, empty cache", cold_trace.wall, script.name, stacktrace.wall, 30)
     print_times("30-frame trace, indexed", warm_trace.wall, script.name, stacktrace.wall)
-    race(cold, warm, profile, llvm, runs=5, warm_up=False)
+    race(cold, warm, addr2line, profile, llvm, runs=5, warm_up=False)
     peer, peer_memory = "llvm-symbolizer", llvm.peak_memory()
     print_times("100,000 addresses, empty cache", cold.wall, peer, llvm.wall, 1)
     print_times("the same, CPU time", cold.cpu, peer, llvm.cpu)
     print_memory("the same, peak memory", cold.peak_memory(), peer, peer_memory)
     print_times("100,000 addresses, indexed", warm.wall, peer, llvm.wall, 20)
     print_memory("the same, peak memory", warm.peak_memory(), peer, peer_memory, 5)
+    print_times("the same, by ksymres-addr2line", addr2line.wall, peer, llvm.wall, 20)
     print_times("4,000,000 samples, indexed", profile.wall, f"{peer}, 100,000", llvm.wall, 1)
     print_memory("the same, peak memory", profile.peak_memory(), f"{peer}, 100,000", peer_memory)
 

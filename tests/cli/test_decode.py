@@ -230,6 +230,16 @@ def test_source_text_from_another_folder_stays_text(ksymres, tmp_path):
     assert shown.stdout.endswith("| \\x1b[2J\n")
 
 
+@pytest.mark.parametrize("folder", ["\x1b", "abcd\x1b", "\x1b" + "a" * 40, "a" * 16 + "\x1b"])
+def test_names_from_debug_files_stay_text(ksymres, tmp_path, folder):
+    (tmp_path / "a.c").write_text(f'#line 1 "{folder}/a.c"\nvoid zed(void) {{}}\n')
+    subprocess.run(["gcc", "-g", "-c", "a.c", "-o", "a.ko"], check=True, cwd=tmp_path)
+    shown = ksymres("decode", tmp_path / "a.ko", "zed+0x0").stdout
+    assert shown.endswith(f"zed at {folder}/a.c:1\n".replace("\x1b", "\\x1b"))
+    record = json.loads(ksymres("decode", "--json", tmp_path / "a.ko", "zed+0x0").stdout)
+    assert record["frames"][0]["file"] == f"{folder}/a.c"
+
+
 def test_json_gives_a_record_for_each_frame(ksymres, kernel, fields):
     result = ksymres("decode", "--json", kernel.core.path,
                      stdin=f"text\n {fields['f']}\n twin+0x1/{kernel.core.size('twin'):#x}\n")

@@ -12,6 +12,37 @@
 namespace tool {
 namespace {
 
+using Chunk8 [[gnu::vector_size(8)]] = unsigned char;
+using Chunk16 [[gnu::vector_size(16)]] = unsigned char;
+
+// Copies text in overlapping chunks, and tells whether it was all printable ASCII.
+template <class Chunk>
+bool copy_if_ascii(const char *text, size_t length, char *copy) {
+    constexpr size_t size = sizeof(Chunk);
+    decltype(Chunk{} > 0) special{};
+    for (size_t next = 0; next < length; next += size) {
+        const size_t at = std::min(next, length - size);
+        Chunk chunk;
+        std::memcpy(&chunk, text + at, size);
+        std::memcpy(copy + at, &chunk, size);
+        special |= chunk - ' ' > '~' - ' ';
+    }
+    const decltype(special) none{};
+    return std::memcmp(&special, &none, size) == 0;
+}
+
+// Output::put_printable(), made quicker: most of a large profile's output goes through here.
+void put_name(Output &output, const char *name) {
+    const std::string_view text = name ? name : "??";
+    const size_t length = text.size();
+    if (length >= 8 && length <= Output::most_room &&
+        (length < 16 ? copy_if_ascii<Chunk8> : copy_if_ascii<Chunk16>)(name, length,
+                                                                       output.room(length)))
+        output.keep(length);
+    else
+        output.put_printable(text);
+}
+
 void put_json_frames(Output &output, const ksymres_frame *innermost) {
     for (const ksymres_frame *frame = innermost; frame; frame = frame->caller) {
         output.put(frame == innermost ? "[{\"function\":" : ",{\"function\":");
@@ -47,9 +78,9 @@ void prefetch_frames(std::span<const ksymres_source> sources) {
 }
 
 void put_frame(Output &output, const ksymres_frame &frame) {
-    output.put_printable(frame.function ? frame.function : "??");
+    put_name(output, frame.function);
     output.put(" at ");
-    output.put_printable(frame.file ? frame.file : "??");
+    put_name(output, frame.file);
     output.put(':');
     if (frame.line != 0)
         output.put_decimal(frame.line);
@@ -60,7 +91,12 @@ void put_frame(Output &output, const ksymres_frame &frame) {
 void put_frames_in_line(Output &output, const ksymres_source &source) {
     for (const ksymres_source *each = &source; each; each = each->other)
         for (const ksymres_frame *frame = each->frame; frame; frame = frame->caller) {
-            output.put(frame != each->frame ? " (inlined by) " : each == &source ? ": " : " (or) ");
+            if (frame != each->frame)
+                output.put(" (inlined by) ");
+            else if (each == &source)
+                output.put(": ");
+            else
+                output.put(" (or) ");
             put_frame(output, *frame);
         }
 }
