@@ -71,7 +71,9 @@ Image Image::of_module(Module module, SymbolTable symbols) {
 }
 
 Answer Image::find(uint64_t address, Range extent) const {
-    const auto counts = [&](size_t index) { return !is_mapping_symbol(symbols.name(index)); };
+    const auto counts = [&](size_t index) {
+        return is_core() || !is_mapping_symbol(symbols.name(index));
+    };
     size_t next = symbols.first_above(address);
     size_t best = symbols.size();
     for (size_t i = next; i-- > 0;) {
