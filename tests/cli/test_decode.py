@@ -64,9 +64,9 @@ def taint_line(release, build_id=""):
     "Mar 04 10:11:12 hosta kernel:  {f}", "> >\u00a0[\u00a01.234567]\u00a0{f}", "4,12,34,-; {f}",
     "[c00000000ffe3a00] [{slid}] {f}", "lr : {f}", " => {f} <{slid}>", "\x1b[1;31m{f}\x1b[0m",
     "BUG: KASAN: slab-out-of-bounds in {f}", " #0: ffff888003a1 (&lock){{+.+.}}-{{3:3}}, at: {f}",
-    " {f} (init/main.c:14)", "kmalloc: call_site={f} ptr=00000000a1b2c3d4", "\ufeff {f}",
+    "...{f}", " {f} (init/main.c:14)", "kmalloc: call_site={f} ptr=00000000a1b2c3d4",
     "kmalloc: call_site={a} ptr=ffff888003a10000", "{{ call_site: {d} }} hitcount: 3",
-    " [<{a}>]", " ? 0x{a}",
+    " [<{a}>]", " ? 0x{a}", "\ufeff {f}",
 ])
 def test_a_return_address_is_looked_up_at_its_call(decode, fields, form):
     assert decode(form.format(**fields) + "\n") == CALL
@@ -187,7 +187,7 @@ def test_the_wrong_vmlinux_is_noticed(ksymres, kernel, patched, fields):
 
     frame = f" {fields['f']}\n"
     assert complaint(frame * 2).count(f"bytes long in it, not {fields['f'].split('/')[1]}") == 1
-    assert "has no nowhere" in complaint(" nowhere+0x1/0x10\n")
+    assert "has no .nowhere" in complaint(" .nowhere+0x1/0x10\n")
     assert f"is for 9.9.10, but the symbols are from {RELEASE}" in complaint(
         taint_line(RELEASE) + frame)
     assert f"build ID is {patched.core.build_id}, not {kernel.core.build_id}" in complaint(

@@ -100,8 +100,9 @@ size_t start_of_name(string_view line, size_t plus) {
     // What is left of a colour code, as in ESC[1;31mfoo.
     if (without_trailing(line.substr(0, start), "0123456789;").ends_with("\x1b["))
         start = std::min(line.find('m', start), plus - 1) + 1;
-    while (start < plus && line[start] == '.')
-        ++start;
+    // An ellipsis is no part of a name, but one dot can be.
+    if (line.substr(start, 2) == "..")
+        start = line.find_first_not_of('.', start);
     return start;
 }
 

@@ -27,8 +27,9 @@ bool copy_if_ascii(const char *text, size_t length, char *copy) {
         std::memcpy(copy + at, &chunk, size);
         special |= chunk - ' ' > '~' - ' ';
     }
-    const decltype(special) none{};
-    return std::memcmp(&special, &none, size) == 0;
+    std::array<uint64_t, 2> words{};
+    std::memcpy(words.data(), &special, size);
+    return (words[0] | words[1]) == 0;
 }
 
 // Output::put_printable(), made quicker: most of a large profile's output goes through here.

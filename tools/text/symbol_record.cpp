@@ -85,9 +85,8 @@ std::optional<SymbolRecord> SymbolRecord::parse(std::string_view line) {
     const auto offset = number_of(json, "offset");
     if (!record.name_.empty() && !offset)
         refuse("offset", "there");
-    // A host may blank the address, which gives its KASLR slide away. It is not needed.
-    if (const Json *address = value_of(json, "address");
-        address && address->is_string() && *address != "")
+    // The address is not needed, and JavaScript may have turned it into a rounded number.
+    if (const Json *address = value_of(json, "address"); address && address->is_string())
         symbol.address = number_of(json, "address").value_or(0);
     symbol.offset = offset.value_or(0);
     symbol.size = size.value_or(0);
