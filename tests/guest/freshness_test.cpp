@@ -48,24 +48,28 @@ TEST_P(Freshness, ForgetsAnUnloadedModuleButKeepsItsStrings) {
 
 TEST_P(Freshness, NamesTheModuleThatTookAnothersAddresses) {
     const Resolver resolver(GetParam());
-    std::map<uint64_t, bool> page_was_fixtures;
+    // A renamed copy, because a module of another size may never fit the same gap.
+    const std::array<std::string, 2> names{FIXTURE_OTHER_MODULE, FIXTURE_MODULE "_again"};
+    std::string image = ksr::read_file(getenv("KSYMRES_FIXTURE_OTHER_KO"), 1 << 24);
+    for (size_t at = 0; (at = image.find(names[0], at)) != image.npos;)
+        image.replace(at, names[0].size(), names[1]);
+    setenv("RENAMED_KO", scratch.write("renamed.ko", image).c_str(), 1);
+
+    std::map<uint64_t, bool> page_was_copys;
     bool reused = false;
     // The kernel frees module memory lazily, so it takes a few tries.
     for (int round = 0; round < 40 && !reused; ++round) {
-        const bool is_fixture = round % 3 == 0;
-        const LoadedModule module = is_fixture ? LoadedModule::fixture() : LoadedModule::other();
-        const uint64_t address = address_of(is_fixture ? FIXTURE_MODULE ":fixture_exported"
-                                                       : FIXTURE_OTHER_MODULE ":other_function");
-        ASSERT_EQ(name_at(resolver, address), is_fixture ? "fixture_exported [" FIXTURE_MODULE "]"
-                                                         : "other_function [" FIXTURE_OTHER_MODULE
-                                                           "]");
+        const bool is_copy = round % 3 == 0;
+        const std::string &name = names[is_copy];
+        const LoadedModule module(is_copy ? "RENAMED_KO" : "KSYMRES_FIXTURE_OTHER_KO",
+                                  name.c_str());
+        const uint64_t address = address_of((name + ":other_function").c_str());
+        ASSERT_EQ(name_at(resolver, address), "other_function [" + name + "]");
         for (uint64_t offset = 0; offset < 4096; offset += 32) {
             const char *owner = resolver.resolve((address & ~4095ULL) + offset).module;
-            ASSERT_TRUE(!owner || std::string_view(owner) ==
-                                      (is_fixture ? FIXTURE_MODULE : FIXTURE_OTHER_MODULE));
+            ASSERT_TRUE(!owner || owner == name);
         }
-        reused =
-            page_was_fixtures.try_emplace(address / 4096, is_fixture).first->second != is_fixture;
+        reused = page_was_copys.try_emplace(address / 4096, is_copy).first->second != is_copy;
     }
     EXPECT_TRUE(reused) << "no module ever took another's page";
 }
