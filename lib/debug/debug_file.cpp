@@ -45,9 +45,12 @@ Fd open_unpacked(const std::string &path) {
 
 // The kernel leaves these out too, so they do not end the function before them.
 bool is_hidden_label(std::string_view name) {
+    // arm64 links some code in under a prefix.
+    for (const std::string_view prefix : {"__kvm_nvhe_", "__pi_"})
+        if (name.starts_with(prefix))
+            name.remove_prefix(prefix.size());
     return name.empty() || name.starts_with('$') || name.starts_with(".L") ||
-           name.starts_with("L0\1") || name.starts_with("__kvm_nvhe_$") ||
-           name.starts_with("__kvm_nvhe_.L");
+           name.starts_with("L0\1") || name.starts_with("__efistub_") || name.ends_with("_veneer");
 }
 
 // The word after the label, in text that may hold NULs.
@@ -195,6 +198,9 @@ void DebugFile::relocate() {
         throw Error(EBADMSG, path_ + ": cannot read its DWARF: " + lib_.dwfl_errmsg(-1));
     elf_ = lib_.dwarf_getelf(dwarf);
     sections_ = sections_of(elf_);
+    // A fleet has more modules than a process has descriptors.
+    plain_.reset();
+    fd_ = Fd();
 }
 
 std::string DebugFile::pack_symbols() const {

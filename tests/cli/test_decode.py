@@ -111,6 +111,17 @@ def test_module_frames(decode, fields, form):
     assert decode(form.format(**fields) + "\n", "--addresses", "return") == inlined_call("zed_read")
 
 
+def test_a_snapshot_tells_the_module_of_a_bpftrace_frame(ksymres, kernel, tmp_path):
+    (tmp_path / "kallsyms").write_text(
+        "ffffffff81000000 T _stext\nffffffff81001000 T _etext\n"
+        "ffffffffc0000000 t zed_init\t[zed_fs]\nffffffffc0000100 t zed_read\t[zed_fs]\n")
+    ksymres("snapshot", "--kallsyms", tmp_path / "kallsyms", "-o", tmp_path / "snapshot")
+    for option in "kallsyms", "snapshot":
+        result = ksymres("decode", f"--{option}", tmp_path / option, "--debug-dir", kernel.folder,
+                         stdin="    zed_init+0\n    main+4\n\n0xffffffffc0000000\n")
+        assert result.stdout.count(at("zed_init")) == 2
+
+
 def test_what_is_no_kernel_frame_is_left_alone(decode, fields):
     assert decode("""RIP: 0033:0x7f12345678ab
 RAX: {a} RBX: 0000000000000000 RCX: {a}

@@ -110,6 +110,14 @@ def test_forms_of_a_module_s_debug_file(ksymres, kernel, tmp_path, recipe):
     assert result.stderr == ""
 
 
+def test_modules_hold_no_descriptors(ksymres, kernel, tmp_path):
+    for number in range(40):
+        (tmp_path / f"zed{number}.ko").symlink_to(kernel.module.path)
+    result = ksymres("decode", "--debug-dir", tmp_path, prefix=["prlimit", "--nofile=20"],
+                     stdin="".join(f"zed_init+0x0 [zed{number}]\n" for number in range(40)))
+    assert result.stdout.count(at("zed_init")) == 40
+
+
 def test_perf_s_cache_is_searched(ksymres, kernel, tmp_path, monkeypatch):
     build_id = kernel.module.build_id
     entry = tmp_path / ".debug/.build-id" / build_id[:2] / build_id[2:]

@@ -161,15 +161,18 @@ void FrameLocator::find_sources(std::span<const TextFrame> frames, const Boot &b
 
 // Null unless exactly one module has a function of that name.
 const char *FrameLocator::module_with(const char *name, const ksymrespp::Resolver &resolver) {
-    const auto [entry, is_new] = module_by_name_.try_emplace(name);
-    if (is_new) {
-        std::set<const char *> owners;
-        resolver.lookup(name, [&](const ksymres_entry &match) {
-            owners.insert(match.module ? intern(match.module) : nullptr);
+    // One walk for all names: a profile has thousands from user space, which no module has.
+    if (module_by_name_.empty())
+        resolver.lookup(nullptr, [&](const ksymres_entry &entry) {
+            if (std::string_view("tTwW").find(entry.type) == std::string_view::npos)
+                return;
+            const char *module = entry.module ? intern(entry.module) : nullptr;
+            if (auto &owner = module_by_name_.try_emplace(entry.name, module).first->second;
+                owner != module)
+                owner = nullptr;
         });
-        entry->second = owners.size() == 1 ? *owners.begin() : nullptr;
-    }
-    return entry->second;
+    const auto known = module_by_name_.find(std::string_view(name));
+    return known == module_by_name_.end() ? nullptr : known->second;
 }
 
 void FrameLocator::locate(std::span<const TextFrame> frames, const Boot &boot,

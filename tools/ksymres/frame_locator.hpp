@@ -7,6 +7,7 @@
 
 #include <map>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace tool {
@@ -66,7 +67,7 @@ private:
     std::string why_no_resolver_;
     bool cannot_open_ = false;
     bool assumed_no_slide_ = false;
-    std::map<const char *, const char *> module_by_name_;
+    std::unordered_map<std::string, const char *, Hash, std::equal_to<>> module_by_name_;
     std::unordered_set<std::string, Hash, std::equal_to<>> strings_;
     std::set<std::string> warnings_;
 };
