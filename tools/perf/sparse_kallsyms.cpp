@@ -115,10 +115,12 @@ private:
     }
 
     void keep_with_aliases(size_t index) {
-        if (index < lines_.size() && !lines_[index].kept)
-            for (Line &alias :
-                 std::ranges::equal_range(lines_, lines_[index].address, {}, &Line::address))
-                alias.kept = true;
+        if (index >= lines_.size() || lines_[index].kept)
+            return;
+        const uint64_t address = lines_[index].address;
+        for (auto alias = std::ranges::lower_bound(lines_, address, {}, &Line::address);
+             alias != lines_.end() && alias->address == address; ++alias)
+            alias->kept = true;
     }
 
     std::vector<Line> lines_;

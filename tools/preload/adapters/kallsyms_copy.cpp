@@ -3,7 +3,7 @@
 // A process's copy of /proc/kallsyms. It is a sealed memfd, so it has no name that others could
 // open, and it serves every open until a module or a BPF program comes or goes.
 #include "preload/adapters/descriptor.hpp"
-#include "preload/adapters/kallsyms_line.hpp"
+#include "preload/adapters/kallsyms_lines.hpp"
 #include "preload/adapters/loaded_code.hpp"
 #include "preload/adapters/seams.hpp"
 #include "preload/adapters/service.hpp"
@@ -46,23 +46,26 @@ void write_all(const Descriptor &file, std::string_view text) {
 }
 
 void write_from_index(const Descriptor &file, const ksymrespp::Resolver &resolver) {
-    std::string block;
-    std::string programs;
+    KallsymsLines block;
+    KallsymsLines program_lines;
     resolver.lookup(nullptr, [&](const ksymres_entry &entry) {
         const bool is_program = entry.module && std::strcmp(entry.module, "bpf") == 0;
-        append_kallsyms_line(is_program ? programs : block, entry);
-        if (block.size() >= block_size) {
-            write_all(file, block);
+        (is_program ? program_lines : block).add(entry);
+        if (block.text().size() >= block_size) {
+            write_all(file, block.text());
             block.clear();
         }
     });
+    write_all(file, block.text());
+
+    std::string programs(program_lines.text());
     // The resolver's own program, which is the newest, will be gone before the copy is read.
     if (const size_t own = programs.rfind("_ksymres\t[bpf]\n");
         own != std::string::npos && resolver.backend() == KSYMRES_BACKEND_BPF) {
         const size_t start = programs.rfind('\n', own) + 1;
         programs.erase(start, programs.find('\n', own) + 1 - start);
     }
-    write_all(file, block + programs);
+    write_all(file, programs);
 }
 
 void write_from_real_file(const Descriptor &file, int real) {
@@ -114,9 +117,11 @@ private:
         if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
             throw std::runtime_error("the size of files is limited (ulimit -f)");
 
-        // A resolver of its own, so that no eBPF program stays for the tool to see.
-        const ksymrespp::Resolver resolver = open_resolver();
-        const char *need = need_for_real_file(code, resolver.backend());
+        // A resolver of its own, closed early, so that the tool sees no eBPF program of ours.
+        std::optional<ksymrespp::Resolver> resolver = open_resolver();
+        const char *need = need_for_real_file(code, resolver->backend());
+        if (need)
+            resolver.reset();
         const bool asked_before = code == code_;
         code_ = std::move(code);
         // A copy of the real file pays only in a tool that opens it again.
@@ -125,10 +130,10 @@ private:
 
         const Descriptor file(memfd_create("kallsyms", MFD_CLOEXEC | MFD_ALLOW_SEALING));
         require(file && fchmod(file.get(), S_IRUSR) == 0, "create the copy");
-        if (need)
-            write_from_real_file(file, real);
+        if (resolver)
+            write_from_index(file, *resolver);
         else
-            write_from_index(file, resolver);
+            write_from_real_file(file, real);
         keep(file);
     }
 

@@ -33,20 +33,32 @@ std::vector<uint32_t> list_ids(bpf_cmd command) {
     return ids;
 }
 
-bool uses_trampoline(uint32_t program_id) {
+// Of a program or a link. Zero if that is gone.
+template <class Info>
+uint32_t type_of(bpf_cmd open_command, uint32_t id) {
     BpfRequest open;
-    open.attr.prog_id = program_id;
-    const Descriptor program(open.send(BPF_PROG_GET_FD_BY_ID));
-    bpf_prog_info info{};
+    open.attr.start_id = id;
+    const Descriptor object(open.send(open_command));
+    Info info{};
     BpfRequest ask;
-    ask.attr.info.bpf_fd = program.get();
+    ask.attr.info.bpf_fd = object.get();
     ask.attr.info.info = reinterpret_cast<uintptr_t>(&info);
     ask.attr.info.info_len = sizeof info;
-    if (!program || ask.send(BPF_OBJ_GET_INFO_BY_FD) != 0)
-        return errno != ENOENT;
-    return info.type == BPF_PROG_TYPE_TRACING || info.type == BPF_PROG_TYPE_LSM ||
-           info.type == BPF_PROG_TYPE_STRUCT_OPS || info.type == BPF_PROG_TYPE_EXT ||
-           info.type == BPF_PROG_TYPE_XDP;
+    if (object ? ask.send(BPF_OBJ_GET_INFO_BY_FD) != 0 : errno != ENOENT)
+        throw std::runtime_error(std::string("cannot inspect BPF programs: ") + strerror(errno));
+    return info.type;
+}
+
+// fentry, fexit and their kin.
+bool link_has_trampoline(uint32_t id) {
+    return type_of<bpf_link_info>(BPF_LINK_GET_FD_BY_ID, id) == BPF_LINK_TYPE_TRACING;
+}
+
+// These kinds can be attached without such a link.
+bool program_may_have_trampoline(uint32_t id) {
+    const uint32_t type = type_of<bpf_prog_info>(BPF_PROG_GET_FD_BY_ID, id);
+    return type == BPF_PROG_TYPE_LSM || type == BPF_PROG_TYPE_STRUCT_OPS ||
+           type == BPF_PROG_TYPE_XDP;
 }
 
 std::string read_proc_modules() {
@@ -86,7 +98,8 @@ LoadedCode LoadedCode::now() {
 }
 
 bool LoadedCode::may_have_bpf_trampolines() const {
-    return std::ranges::any_of(bpf_programs, uses_trampoline);
+    return std::ranges::any_of(bpf_links, link_has_trampoline) ||
+           std::ranges::any_of(bpf_programs, program_may_have_trampoline);
 }
 
 } // namespace preload

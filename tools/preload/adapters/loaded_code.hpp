@@ -16,7 +16,7 @@ struct LoadedCode {
     // Throws if this process may not list BPF programs.
     static LoadedCode now();
 
-    // Whether a program is of a kind that runs from a trampoline or a dispatcher.
+    // Dispatchers count as trampolines.
     bool may_have_bpf_trampolines() const;
 
     bool operator==(const LoadedCode &) const = default;

@@ -3,7 +3,7 @@
 // A trace holds no boot ID, but it does hold that boot's kallsyms text. If the core symbols there
 // are the running kernel's, line for line, the running kernel can name them. Modules and BPF
 // programs may have gone since, so their names always come from the text.
-#include "preload/adapters/kallsyms_line.hpp"
+#include "preload/adapters/kallsyms_lines.hpp"
 #include "preload/adapters/seams.hpp"
 #include "preload/adapters/service.hpp"
 
@@ -23,16 +23,16 @@ std::string_view skip_running_core(std::string_view text) {
             throw std::runtime_error("the trace is from another boot");
     };
     const ksymrespp::Resolver &resolver = lasting_resolver();
-    std::string line;
+    KallsymsLines line;
     // This settles most foreign traces before the index is opened.
-    append_kallsyms_line(line, {resolver.kernel().text_start, "_stext", nullptr, 'T'});
-    require(text.find(line) != std::string_view::npos);
+    line.add({resolver.kernel().text_start, "_stext", nullptr, 'T'});
+    require(text.find(line.text()) != std::string_view::npos);
 
     resolver.lookup(core_symbols, [&](const ksymres_entry &entry) {
         line.clear();
-        append_kallsyms_line(line, entry);
-        require(text.starts_with(line));
-        text.remove_prefix(line.size());
+        line.add(entry);
+        require(text.starts_with(line.text()));
+        text.remove_prefix(line.text().size());
     });
     require(text.empty() || text.substr(0, text.find('\n')).ends_with(']'));
     return text;
@@ -89,8 +89,10 @@ std::map<tep_handle *, ModuleSymbols> &traces() {
 } // namespace
 
 bool adopt_trace(tep_handle *trace, const char *kallsyms) {
-    return serve(trace_tables, false,
-                 [&] { return traces().emplace(trace, skip_running_core(kallsyms)).second; });
+    // A second text adds to the first, which only libtraceevent can do.
+    return !traces().contains(trace) && serve(trace_tables, false, [&] {
+        return traces().emplace(trace, skip_running_core(kallsyms)).second;
+    });
 }
 
 const char *trace_function(tep_handle *trace, uint64_t *address, const char **module) {
@@ -114,10 +116,10 @@ char *trace_text(tep_handle *trace) {
     if (adopted == traces().end())
         return nullptr;
     try {
-        std::string text;
-        lasting_resolver().lookup(
-            core_symbols, [&](const ksymres_entry &entry) { append_kallsyms_line(text, entry); });
-        return strdup(text.append(adopted->second.text()).c_str());
+        KallsymsLines core;
+        lasting_resolver().lookup(core_symbols,
+                                  [&](const ksymres_entry &entry) { core.add(entry); });
+        return strdup(std::string(core.text()).append(adopted->second.text()).c_str());
     } catch (const std::exception &) {
         return nullptr;
     }

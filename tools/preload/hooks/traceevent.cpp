@@ -11,6 +11,8 @@
 namespace preload {
 
 int hook_parse_kallsyms(tep_handle *trace, const char *text) KSYMRES_HOOK("tep_parse_kallsyms");
+int hook_register_function(tep_handle *trace, char *name, unsigned long long address, char *module)
+    KSYMRES_HOOK("tep_register_function");
 void hook_print_funcs(tep_handle *trace) KSYMRES_HOOK("tep_print_funcs");
 void hook_free(tep_handle *trace) KSYMRES_HOOK("tep_free");
 void hook_unref(tep_handle *trace) KSYMRES_HOOK("tep_unref");
@@ -28,6 +30,8 @@ char *find_function(void *trace, unsigned long long *address, char **module) {
 }
 
 constinit Original<decltype(hook_parse_kallsyms)> original_parse_kallsyms("tep_parse_kallsyms");
+constinit Original<decltype(hook_register_function)>
+    original_register_function("tep_register_function");
 constinit Original<void(tep_handle *)> original_print_funcs("tep_print_funcs");
 constinit Original<void(tep_handle *)> original_free("tep_free");
 constinit Original<void(tep_handle *)> original_unref("tep_unref");
@@ -36,7 +40,10 @@ constinit Original<void(tep_handle *)> reset_resolver("tep_reset_function_resolv
 constinit Original<int(tep_handle *, decltype(find_function) *, void *)>
     set_resolver("tep_set_function_resolver");
 
-// Another program may register functions or a resolver of its own, which ours would hide.
+// The last trace whose own table got a symbol. A resolver would hide that table.
+constinit std::atomic<tep_handle *> has_table = nullptr;
+
+// Another program may set a resolver of its own.
 bool in_trace_cmd() {
     return std::strcmp(program_invocation_short_name, "trace-cmd") == 0;
 }
@@ -51,37 +58,46 @@ bool adopt(tep_handle *trace, const char *text) {
     return false;
 }
 
-// Has libtraceevent parse the adopted text after all. False if the trace was not adopted.
-bool hand_back(tep_handle *trace) {
+// Before anything that needs the trace's own table: parses the adopted text into it after all.
+void hand_back(tep_handle *trace) {
+    if (has_table.exchange(trace) == trace || !in_trace_cmd())
+        return;
     const Turn turn;
     char *text = turn ? turn->trace_text(trace) : nullptr;
     if (!text)
-        return false;
+        return;
     turn->forget_trace(trace);
     reset_resolver(trace);
     original_parse_kallsyms(trace, text);
     std::free(text);
-    return true;
 }
 
 void forget_if_last_reference(tep_handle *trace) {
-    if (trace && in_trace_cmd() && count_references(trace) == 1)
-        if (const Turn turn; turn)
-            turn->forget_trace(trace);
+    if (!trace || !in_trace_cmd() || count_references(trace) != 1)
+        return;
+    if (has_table == trace)
+        has_table = nullptr;
+    if (const Turn turn; turn)
+        turn->forget_trace(trace);
 }
 
 } // namespace
 
 int hook_parse_kallsyms(tep_handle *trace, const char *text) {
-    // A second text, as from `report --kallsyms`, adds to the first.
-    if (in_trace_cmd() && !hand_back(trace) && adopt(trace, text))
+    if (in_trace_cmd() && has_table != trace && adopt(trace, text))
         return 0;
+    hand_back(trace);
     return original_parse_kallsyms(trace, text);
 }
 
+int hook_register_function(tep_handle *trace, char *name, unsigned long long address,
+                           char *module) {
+    hand_back(trace);
+    return original_register_function(trace, name, address, module);
+}
+
 void hook_print_funcs(tep_handle *trace) {
-    if (in_trace_cmd())
-        hand_back(trace);
+    hand_back(trace);
     original_print_funcs(trace);
 }
 
