@@ -72,7 +72,7 @@ def test_module_answers_after_a_boot(system):
 
 def test_packaged_example_builds_against_the_packaged_library(copy_root, system):
     root = copy_root("developer", system)
-    root.install("pkgconf libc6-dev")
+    root.install("gcc libc6-dev pkgconf")
     assert root.run(f"""
         cc /usr/share/doc/libksymres-dev/examples/print_stack.c -o /tmp/example \\
             $(pkg-config --cflags --libs libksymres)
