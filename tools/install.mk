@@ -12,6 +12,9 @@ DKMS_SOURCE = /usr/src/ksymres-$(VERSION)
 # $(call path_between,FROM,TO)
 path_between = $(shell realpath --canonicalize-missing --no-symlinks --relative-to='$(1)' '$(2)')
 
+# It has no #! line for the linter to find.
+SHELL_SCRIPTS += tools/completions/bash/ksymres
+
 # ---- The tool, for this LIBDIR ----
 
 # `ksymres run` finds LIBDIR/ksymres from its own path. Another layout than the build folder's
@@ -84,8 +87,9 @@ install: all ## install the tools, the library and their manuals [DESTDIR= PREFI
 uninstall: ## remove what install and install-selftests put there [DESTDIR= PREFIX= LIBDIR=]
 	@echo 'Removing from $(DESTDIR)$(PREFIX)' >&2
 	@$(call installed_files,uninstall)
-	@rm -rf '$(DESTDIR)$(LIBDIR)/ksymres' '$(DESTDIR)$(LIBDIR)/cmake/ksymres' \
-		'$(DESTDIR)$(INCLUDEDIR)/ksymres' '$(DESTDIR)$(PREFIX)/libexec/ksymres'
+	@rm -rf '$(DESTDIR)$(LIBDIR)'/ksymres/*.so '$(SELFTEST_DIR)'
+	@for parent in '$(LIBDIR)' '$(LIBDIR)/cmake' '$(INCLUDEDIR)' '$(PREFIX)/libexec'; do \
+		rmdir "$(DESTDIR)$$parent/ksymres" 2>/dev/null || true; done
 	$(refresh_loader_cache)
 
 # `dkms add` of the checkout itself works too, but copies all of it, build folder included.
