@@ -36,8 +36,9 @@ void probe_text_end(Image &image, Backend &backend) {
     size_t last = image.symbols.size();
     while (last != 0 && !is_text_type(image.symbols.type(last - 1)))
         --last;
-    const Answer function =
-        last != 0 ? backend.resolve_one(image.symbols.address(last - 1)) : Answer();
+    if (last == 0)
+        return;
+    const Answer function = backend.resolve_one(image.symbols.address(last - 1));
     if (function.module != image.module.name || !function.size)
         return;
     Range &text = image.module.regions.front().range;
