@@ -66,7 +66,8 @@ std::optional<SymbolRecord> SymbolRecord::parse(std::string_view line) {
          !line.substr(start).starts_with("{\"address\":")))
         return std::nullopt;
     Json json = parse_shallow(line);
-    if (!json.is_object())
+    // The parser takes a NUL for the end, and would let junk follow it.
+    if (!json.is_object() || line.find('\0') != line.npos)
         throw std::invalid_argument("the record is not valid JSON: it may be cut short");
     if (!json.contains("resolved") || !json.contains("name"))
         return std::nullopt;
