@@ -53,6 +53,11 @@ bool is_hidden_label(std::string_view name) {
            name.starts_with("L0\1") || name.starts_with("__efistub_") || name.ends_with("_veneer");
 }
 
+// elfutils gives no reason for some kinds of damage.
+[[noreturn]] void refuse_dwarf(const std::string &path, const char *reason) {
+    throw Error(EBADMSG, path + ": cannot read its DWARF: " + (reason ? reason : "it is damaged"));
+}
+
 // The word after the label, in text that may hold NULs.
 std::string word_after(std::string_view text, std::string_view label) {
     const size_t start = text.find(label);
@@ -195,7 +200,7 @@ void DebugFile::relocate() {
     Dwarf_Addr bias = 0;
     Dwarf *dwarf = lib_.dwfl_module_getdwarf(module, &bias);
     if (!dwarf)
-        throw Error(EBADMSG, path_ + ": cannot read its DWARF: " + lib_.dwfl_errmsg(-1));
+        refuse_dwarf(path_, lib_.dwfl_errmsg(-1));
     elf_ = lib_.dwarf_getelf(dwarf);
     sections_ = sections_of(elf_);
     // A fleet has more modules than a process has descriptors.
@@ -238,7 +243,7 @@ std::string DebugFile::pack_symbols() const {
 DwarfHandle DebugFile::open_dwarf() const {
     DwarfHandle dwarf(lib_.dwarf_begin_elf(elf_, DWARF_C_READ, nullptr), lib_.dwarf_end);
     if (!dwarf)
-        throw Error(EBADMSG, path_ + ": cannot read its DWARF: " + lib_.dwarf_errmsg(-1));
+        refuse_dwarf(path_, lib_.dwarf_errmsg(-1));
     return dwarf;
 }
 

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: MIT
+
+// With glibc 2.36, LeakSanitizer can misread where the thread-local data of a dlopen()ed library
+// such as libdw lies, and then crashes at exit. It depends on the layout of the heap.
+extern "C" const char *__asan_default_options() {
+    return "intercept_tls_get_addr=0";
+}
