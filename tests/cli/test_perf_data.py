@@ -145,6 +145,7 @@ def test_compressed_records_may_be_cut_anywhere(added, wrap):
     (recording(sample(9, 0), [event(IDENTIFIER), event(IDENTIFIER | IP)]), "does not describe"),
     (recording(record(81, b"not zstd")), "compressed records are damaged"),
     (recording(record(71, words(0))), "hardware trace"),
+    (recording(mapping("[kernel.kallsyms]_text", 0, 0, 0xc1000000)), "64-bit address space"),
     (recording(sample(f(1))), "does not say where the kernel was"),
     (recording(mapping("[kernel.kallsyms]_text", 0, 0, TEXT + 0x200000)),
      "_text was at 0xffffffff81200000, not 0xffffffff81000000; give --snapshot"),

@@ -188,6 +188,9 @@ void put_sparse_kallsyms(Output &output, const Recording &recording,
     if (!knows_kernel && !recording.addresses.empty())
         throw Failure(exit_bad_input, "the recording does not say where the kernel was, so its "
                                       "boot cannot be told; record with sudo");
+    if (knows_kernel && recording.reference_address >> 63 == 0)
+        throw Failure(exit_bad_input, "the recording's kernel is not in the upper half of a 64-bit "
+                                      "address space; leave out --for to get every symbol");
     check_kernel(recording, symbols.kernel());
 
     Table table(symbols);
