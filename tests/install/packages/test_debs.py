@@ -91,11 +91,15 @@ def test_documented_udev_rule(system):
         stat -c '%G %a' /dev/ksymres""") == "tracing 640\n"
 
 
-def test_doctor_knows_a_key_that_is_not_enrolled(system):
-    """Secure Boot refuses modules by way of this lockdown."""
-    refusal, record = system.boot(f"! modprobe ksymres 2>&1; {DOCTOR}",
-                                  "lockdown=integrity").splitlines()
-    assert "Key was rejected" in refusal
+@pytest.mark.parametrize("option, refusal", [("lockdown=integrity", "Operation not permitted"),
+                                             ("module.sig_enforce=1", "Key was rejected")])
+def test_doctor_knows_a_key_that_is_not_enrolled(system, option, refusal):
+    """Distributions' kernels turn one of these on under Secure Boot."""
+    message, record = system.boot(f"""
+        mount -t securityfs none /sys/kernel/security
+        ! modprobe ksymres 2>&1
+        {DOCTOR}""", option).splitlines()
+    assert refusal in message
     assert causes(record) == ["secure-boot"] and "mokutil --import /var/lib/dkms/mok.pub" in record
 
 
