@@ -73,9 +73,9 @@ def main(folder: Path) -> None:
     cold_trace, warm_trace = (ours("decode", "trace", cache) for cache in ("cold", "warm"))
     cold, warm = (ours("--lines", "random", cache) for cache in ("cold", "warm"))
     profile = ours("--lines", "profile", "warm")
-    addr2line = Command([f"{TOOL}-addr2line", "-fie", vmlinux], folder / "random", warm.env)
-    stacktrace = Command(["bash", script, vmlinux], folder / "trace", {"DEBUGINFOD_URLS": ""})
-    llvm = Command(["llvm-symbolizer", "-e", vmlinux], folder / "random", {"DEBUGINFOD_URLS": ""})
+    addr2line = Command([f"{TOOL}-addr2line", "-fie", vmlinux], folder / "random", env=warm.env)
+    stacktrace = Command(["bash", script, vmlinux], folder / "trace", env={"DEBUGINFOD_URLS": ""})
+    llvm = Command(["llvm-symbolizer", "-e", vmlinux], folder / "random", env={"DEBUGINFOD_URLS": ""})
     # This builds the index, and brings the debug file into the page cache for all.
     warm.run()
 
