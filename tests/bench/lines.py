@@ -74,8 +74,9 @@ def main(folder: Path) -> None:
     cold, warm = (ours("--lines", "random", cache) for cache in ("cold", "warm"))
     profile = ours("--lines", "profile", "warm")
     addr2line = Command([f"{TOOL}-addr2line", "-fie", vmlinux], folder / "random", env=warm.env)
-    stacktrace = Command(["bash", script, vmlinux], folder / "trace", env={"DEBUGINFOD_URLS": ""})
-    llvm = Command(["llvm-symbolizer", "-e", vmlinux], folder / "random", env={"DEBUGINFOD_URLS": ""})
+    offline = {"DEBUGINFOD_URLS": ""}
+    stacktrace = Command(["bash", script, vmlinux], folder / "trace", env=offline)
+    llvm = Command(["llvm-symbolizer", "-e", vmlinux], folder / "random", env=offline)
     # This builds the index, and brings the debug file into the page cache for all.
     warm.run()
 
