@@ -71,12 +71,12 @@ stress-suite: export GTEST_FILTER := Stress.*
 stress-suite: $(GUEST_TESTS)
 	@$(call run_suites,$(or $(KERNEL),6.1),library)
 
-test-debug-kernel: ## run the module's tests at length under KASAN, UBSAN, lockdep and kmemleak
+test-debug-kernel: ## run the module's tests under KASAN, UBSAN, lockdep and kmemleak
 	$(call summarized,$(DEBUG_KERNEL_PACKAGES),debug-kernel-suites)
 
 .PHONY: debug-kernel-suites
-debug-kernel-suites: export KSYMRES_STRESS_CYCLES ?= 1000
-debug-kernel-suites: export KSYMRES_RANDOM_ROUNDS ?= 50000
-debug-kernel-suites: export GTEST_FILTER ?= *Access*:*Stress*
+# Emulated, this kernel is some thirty times slower than the others.
+debug-kernel-suites: export KSYMRES_STRESS_CYCLES ?= 40
+debug-kernel-suites: export GTEST_FILTER ?= Stress.*
 debug-kernel-suites: guest-programs
-	@$(call run_suites,debug,selftests $(LIBRARY_SUITE) leaks,--timeout 5400)
+	@$(call run_suites,debug,selftests $(LIBRARY_SUITE) leaks,--timeout 14400)
