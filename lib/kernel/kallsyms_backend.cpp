@@ -24,8 +24,19 @@ bool append_page(const Fd &file, std::string &text) {
 }
 
 // Regions have sizes only before Linux 6.4, and all those kernels have the older rule.
-Image with_regions(Module module, SymbolTable symbols) {
-    Image image = Image::of_module(std::move(module), std::move(symbols));
+Image with_regions(const ListedModule &listed, SymbolTable symbols) {
+    Image image = Image::of_module(describe_module(listed), std::move(symbols));
+    // Until it has loaded, two neighbours of one type may be in a region and in its init
+    // counterpart, with other modules in between.
+    if (!listed.live) {
+        image.extents.clear();
+        for (size_t i = image.symbols.absolute_count(); i < image.symbols.size(); ++i) {
+            const Range page = page_of(image.symbols.address(i));
+            if (image.extents.empty() || page.start > image.extents.back().end())
+                image.extents.push_back(page);
+            image.extents.back().size = page.end() - image.extents.back().start;
+        }
+    }
     if (const Region *text = image.module.text(); text && text->range.size != 0)
         image.data_rule = DataRule::whole_module;
     return image;
@@ -80,7 +91,7 @@ void KallsymsBackend::add_details() {
         if (const auto listed =
                 std::ranges::find(state_.modules, image.module.name, &ListedModule::name);
             listed != state_.modules.end())
-            image = with_regions(describe_module(*listed), image.symbols);
+            image = with_regions(*listed, image.symbols);
 
     // Before Linux 5.18 the size that %pS prints is not that of the code.
     const bool sizes_agree = !kernel_is_before(5, 18);

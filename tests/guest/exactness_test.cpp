@@ -86,13 +86,14 @@ protected:
             return nullptr;
         return [](const ksymres_symbol &ours, const std::string &kernels) {
             return differs_only_in_size(ours, kernels) ||
-                   (!ours.name && !shares_page(ours.address));
+                   (!ours.name && !follows_in_page(ours.address) &&
+                    kernels.find("+0x0/") == std::string::npos);
         };
     }
 
-    static bool shares_page(uint64_t address) {
-        return std::ranges::any_of(symbol_pages, [&](uint64_t page) {
-            return page == address / 4096 && page == (address - 1) / 4096;
+    static bool follows_in_page(uint64_t address) {
+        return std::ranges::any_of(symbol_starts, [&](uint64_t start) {
+            return start < address && start / 4096 == address / 4096;
         });
     }
 
@@ -103,9 +104,7 @@ protected:
         Resolver resolver(KSYMRES_BACKEND_MODULE);
         resolver.lookup((name + ":*").c_str(),
                         [&](const ksymres_entry &entry) { starts.push_back(entry.address); });
-        symbol_pages.clear();
-        for (const uint64_t start : starts)
-            symbol_pages.push_back(start / 4096);
+        symbol_starts = starts;
         std::ranges::shuffle(starts, random);
         starts.resize(std::min(starts.size(), count));
 
@@ -124,7 +123,7 @@ protected:
         return addresses;
     }
 
-    static inline std::vector<uint64_t> symbol_pages;
+    static inline std::vector<uint64_t> symbol_starts;
     LoadedModule fixture = LoadedModule::fixture();
 };
 
