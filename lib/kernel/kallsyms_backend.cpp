@@ -80,6 +80,12 @@ void KallsymsBackend::read(State state) {
     map_ = std::move(map);
     finder_.emplace(map_);
     state_ = std::move(state);
+    // A module that came during the reading may go again before the next look, which must not
+    // then find the state unchanged. No real state has more instances than modules.
+    for (const Image &image : map_.images)
+        if (!image.is_core() && !image.is_label() &&
+            !std::ranges::count(state_.modules, image.module.name, &ListedModule::name))
+            state_.instances.push_back(0);
     read_at_ = std::chrono::steady_clock::now();
     vouched_.clear();
     has_details_ = false;
