@@ -66,6 +66,12 @@ def has_working_kvm() -> bool:
             and re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()) is not None)
 
 
+def clock_option() -> str:
+    """An x86 guest has the host's TSC, and on a busy host it would measure the rate all wrong."""
+    bogomips = re.search(r"^bogomips\s*: (\d+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return f"tsc_early_khz={int(bogomips[1]) * 500}" if bogomips else ""
+
+
 def board_options(guest: Guest) -> list[str]:
     if guest.kernel.architecture == "arm64":
         board, serial = "qemu-system-aarch64 -M virt -cpu cortex-a72 -accel tcg", "ttyAMA0"
@@ -74,7 +80,7 @@ def board_options(guest: Guest) -> list[str]:
         board, serial = f"qemu-system-x86_64 -M q35 -cpu {processor}", "ttyS0"
     # A busy host stalls an emulated timer, which the kernel would take for broken hardware.
     options = f"console={serial} loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable"
-    return [*board.split(), "-append", f"{options} {guest.kernel_options}"]
+    return [*board.split(), "-append", f"{options} {clock_option()} {guest.kernel_options}"]
 
 
 def file_server(scratch: Path) -> list[str]:
