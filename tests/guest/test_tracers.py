@@ -243,7 +243,7 @@ def test_perf_record_report_and_script():
         shell("ksymres kallsyms --for perf.data > sparse && ksymres snapshot -o boot.ksym")
         assert len(Path("sparse").read_text()) < len(whole) / 10
 
-        report = "perf report --stdio --no-children -g none --sort sym"
+        report = "perf report --stdio -q --no-children -g none --sort sym"
         alone, launched = together(report, RUN + report)
         assert launched.stdout == alone.stdout and "[k] fixture_ioctl" in alone.stdout
 
