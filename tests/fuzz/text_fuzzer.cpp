@@ -25,6 +25,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         list.read(block);
         tool::AddressList::gather(block, list.addresses);
         tool::scan_addresses(block, found);
+        annotator.preview(block);
         annotator.annotate(block);
     }
     output.flush();

@@ -66,3 +66,15 @@ def test_watch(ksymres):
             assert next(events) == "unloaded ksymres_fixture_other\n"
         finally:
             watcher.kill()
+
+
+def test_annotate_names_only_this_boots_part_of_a_log(ksymres, schedule):
+    banner = f"Linux version {Path('/proc/sys/kernel/osrelease').read_text().strip()} (builder)\n"
+    boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip().replace("-", "")
+    raw, named = f"at {schedule}\n", "at schedule\n"
+    for start in (banner, f"-- Boot {boot_id} --\n{banner}"):
+        result = ksymres("annotate", "--format", "ps", stdin=banner + raw + start + raw)
+        assert result.stdout == banner + raw + start + named
+        assert "earlier boot" in result.stderr
+    result = ksymres("annotate", "--format", "ps", stdin="microcode: updated\n" + banner + raw)
+    assert result.stdout.endswith(named) and result.stderr == ""

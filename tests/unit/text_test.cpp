@@ -77,8 +77,10 @@ protected:
         std::string result;
         Output output(result);
         Annotator annotator(resolver, {}, output);
-        for (const std::string_view piece : pieces)
+        for (const std::string_view piece : pieces) {
+            annotator.preview(piece);
             annotator.annotate(piece);
+        }
         output.flush();
         return result;
     }

@@ -25,14 +25,11 @@ Examples:
         Input input(files_.empty() ? "-" : files_.front());
         const ksymrespp::Resolver resolver = source_.open();
         Annotator annotator(resolver, style_.style(), output);
-        std::string_view block;
-        if (input.can_rewind()) {
-            while (!(block = input.next_block()).empty())
-                annotator.preview(block);
-            input.rewind();
-        }
-        for (; !(block = input.next_block()).empty(); output.flush())
-            annotator.annotate(block);
+        input.read_with_preview([&](std::string_view block) { annotator.preview(block); },
+                                [&](std::string_view block) {
+                                    annotator.annotate(block);
+                                    output.flush();
+                                });
         return exit_ok;
     }
 

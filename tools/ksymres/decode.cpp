@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+#include <utility>
 
 namespace tool {
 namespace {
@@ -120,22 +121,17 @@ private:
 
     static void decode_file(Decoder &decoder, const std::string &path, Output &output) {
         Input input(path);
-        std::string_view block = input.next_block();
-        if (is_compressed(block))
-            throw Failure(exit_bad_input,
-                          input.name() + " is compressed; pipe it through zcat, xzcat or the like");
-        if (input.can_rewind()) {
-            for (; !block.empty(); block = input.next_block())
-                decoder.preview(block);
-            input.rewind();
-            block = input.next_block();
-        }
-        for (; !block.empty(); block = input.next_block()) {
-            if (!input.can_rewind())
-                decoder.preview(block);
+        bool is_first = true;
+        const auto preview = [&](std::string_view block) {
+            if (std::exchange(is_first, false) && is_compressed(block))
+                throw Failure(exit_bad_input,
+                              input.name() + " is compressed; pipe it through zcat, xzcat or the like");
+            decoder.preview(block);
+        };
+        input.read_with_preview(preview, [&](std::string_view block) {
             decoder.decode(block);
             output.flush();
-        }
+        });
     }
 
     SourceOptions source_;

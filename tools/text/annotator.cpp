@@ -52,86 +52,75 @@ std::optional<Frame> frame_beside(std::string_view text, const FoundAddress &add
     return read_frame(after.substr(after.starts_with(" ? ") ? 3 : 1));
 }
 
+bool starts_core_symbol(const ksymrespp::Resolver &resolver, uint64_t address) {
+    const ksymres_symbol symbol = resolver.resolve(address);
+    return symbol.status == KSYMRES_STATUS_CORE && symbol.offset == 0;
+}
+
 } // namespace
 
-void Annotator::distrust(const std::string &reason) {
-    trusted_ = false;
-    if (!std::exchange(warned_, true))
-        warn(reason + ", so its addresses are left as they are; name them with that boot's "
-                      "--snapshot, or with its --vmlinux and --slide");
-}
-
-// The journal marks the start of each boot but the first, so what precedes our mark is older.
-void Annotator::weigh(const Clue &clue) {
-    if (const auto reason = contradiction(clue, resolver_.kernel()))
-        distrust(*reason);
-    else if (marks_our_boot(clue) && clue.position != 0)
-        distrust("the text starts in an earlier boot");
-}
-
-bool Annotator::marks_our_boot(const Clue &clue) const {
-    return clue.kind == Clue::boot_id && resolver_.kernel().boot_id &&
-           !contradiction(clue, resolver_.kernel());
-}
-
-void Annotator::preview(std::string_view block) {
-    for (const Clue &clue : find_clues(block))
-        weigh(clue);
-}
-
 void Annotator::annotate(std::string_view block) {
-    size_t done = 0;
-    for (const Clue &clue : find_clues(block)) {
-        if (clue.kind == Clue::boot_id && !marks_our_boot(clue)) {
-            annotate_boot(block.substr(done, clue.position - done));
-            done = clue.position;
-        }
-        weigh(clue);
-        if (marks_our_boot(clue)) {
-            annotate_boot(block.substr(done, clue.position - done));
-            done = clue.position;
-            trusted_ = true;
-        }
-    }
-    annotate_boot(block.substr(done));
-}
-
-// Such an address needs no name, and shows whether the text is from this boot.
-bool Annotator::is_named_already(std::string_view text, const FoundAddress &address) {
-    const std::optional<Frame> frame = frame_beside(text, address);
-    if (frame && frame->in_core && trusted_) {
-        const ksymres_symbol start = resolver_.resolve(address.value - frame->offset);
-        if (start.status != KSYMRES_STATUS_CORE || start.offset != 0)
-            distrust("the text gives " +
-                     std::string(text.substr(address.position, address.length)) +
-                     " a name that it does not have here: it is from another boot or kernel");
-    }
-    return frame.has_value();
-}
-
-void Annotator::annotate_boot(std::string_view text) {
     found_.clear();
-    if (trusted_)
-        scan_addresses(text, found_);
-    std::erase_if(found_, [&](const FoundAddress &found) { return is_named_already(text, found); });
-    if (!trusted_)
-        found_.clear();
+    scan_addresses(block, found_);
+    std::span<const FoundAddress> rest = found_;
+    raw_.clear();
+    for (uint64_t at = 0; at < block.size(); at = timeline_.next_boot_start() - position_) {
+        const Boot &boot = timeline_.boot_at(position_ + at);
+        const uint64_t end = timeline_.next_boot_start() - position_;
+        const size_t count =
+            std::ranges::lower_bound(rest, end, {}, &FoundAddress::position) - rest.begin();
+        choose_addresses(block, boot, rest.first(count));
+        rest = rest.subspan(count);
+    }
+    write(block);
+    position_ += block.size();
+}
 
+// Adds to raw_ those that lack a name, unless their boot is not that of the symbols.
+void Annotator::choose_addresses(std::string_view block, const Boot &boot,
+                                 std::span<const FoundAddress> found) {
+    if (std::exchange(verdict_.boot_start, boot.start) != boot.start)
+        verdict_ = {boot.start};
+    verdict_.has_addresses |= !found.empty();
+    if (!verdict_.has_addresses)
+        return;
+    if (!verdict_.objection)
+        verdict_.objection = boot.contradicts(resolver_.kernel());
+
+    const size_t chosen = raw_.size();
+    for (size_t i = 0; i < found.size() && !verdict_.objection; ++i) {
+        const std::optional<Frame> frame = frame_beside(block, found[i]);
+        if (!frame)
+            raw_.push_back(found[i]);
+        else if (frame->in_core && !starts_core_symbol(resolver_, found[i].value - frame->offset))
+            verdict_.objection = "the text gives " +
+                                 std::string(block.substr(found[i].position, found[i].length)) +
+                                 " a name from another boot or kernel";
+    }
+    if (!verdict_.objection)
+        return;
+    raw_.resize(chosen);
+    if (!std::exchange(warned_, true))
+        warn(*verdict_.objection + ". Those addresses are left as they are; name them with that "
+                                   "boot's --snapshot, or with its --vmlinux and --slide");
+}
+
+void Annotator::write(std::string_view block) {
     addresses_.clear();
-    for (const FoundAddress &found : found_)
+    for (const FoundAddress &found : raw_)
         addresses_.push_back(style_.strip_tags ? strip_tags(found.value) : found.value);
     resolver_.resolve(addresses_, symbols_, style_.resolve_flags);
 
-    json_.begin(text);
+    json_.begin(block);
     size_t copied = 0;
-    for (size_t i = 0; i < found_.size(); ++i) {
+    for (size_t i = 0; i < raw_.size(); ++i) {
         if (!symbols_[i].name)
             continue;
-        output_.put(text.substr(copied, found_[i].position - copied));
-        put_name(symbols_[i], json_.place_of(found_[i].position));
-        copied = found_[i].position + found_[i].length;
+        output_.put(block.substr(copied, raw_[i].position - copied));
+        put_name(symbols_[i], json_.place_of(raw_[i].position));
+        copied = raw_[i].position + raw_[i].length;
     }
-    output_.put(text.substr(copied));
+    output_.put(block.substr(copied));
     json_.end();
 }
 

@@ -3,7 +3,7 @@
 
 #include "text/address_scanner.hpp"
 #include "text/json_tracker.hpp"
-#include "text/log_origin.hpp"
+#include "text/log_timeline.hpp"
 #include "text/output.hpp"
 #include "text/symbol_style.hpp"
 
@@ -15,26 +15,35 @@ public:
     Annotator(const ksymrespp::Resolver &resolver, SymbolStyle style, Output &output)
         : resolver_(resolver), style_(style), output_(output) {}
 
-    // Lets a line that comes late, as Kernel Offset does, disown the text before it.
-    void preview(std::string_view block);
+    // Show it each block before annotate() gets it. The further ahead, the better: a line that
+    // comes late, as Kernel Offset does, can disown the text before it.
+    void preview(std::string_view block) { timeline_.read(block); }
 
     void annotate(std::string_view block);
 
 private:
-    void weigh(const Clue &clue);
-    bool marks_our_boot(const Clue &clue) const;
-    void distrust(const std::string &reason);
-    void annotate_boot(std::string_view text);
-    bool is_named_already(std::string_view text, const FoundAddress &address);
+    // Of the boot that the text has come to.
+    struct Verdict {
+        uint64_t boot_start = 0;
+        bool has_addresses = false;
+        std::optional<std::string> objection;
+    };
+
+    void choose_addresses(std::string_view block, const Boot &boot,
+                          std::span<const FoundAddress> found);
+    void write(std::string_view block);
     void put_name(const ksymres_symbol &symbol, JsonTracker::Place place);
 
     const ksymrespp::Resolver &resolver_;
     SymbolStyle style_;
     Output &output_;
     JsonTracker json_;
-    bool trusted_ = true;
+    LogTimeline timeline_;
+    uint64_t position_ = 0;
+    Verdict verdict_;
     bool warned_ = false;
     std::vector<FoundAddress> found_;
+    std::vector<FoundAddress> raw_;
     std::vector<uint64_t> addresses_;
     std::vector<ksymres_symbol> symbols_;
 };

@@ -25,9 +25,22 @@ public:
     // It lasts until the next call.
     std::string_view next_block();
 
-    // Only a regular file can be read twice.
-    bool can_rewind() const { return start_ >= 0; }
-    void rewind();
+    // Gives each block to `preview` and then to `process`. A regular file is previewed to its end
+    // first.
+    template <class Preview, class Process>
+    void read_with_preview(Preview preview, Process process) {
+        const bool twice = start_ >= 0;
+        std::string_view block;
+        while (twice && !(block = next_block()).empty())
+            preview(block);
+        if (twice)
+            rewind();
+        while (!(block = next_block()).empty()) {
+            if (!twice)
+                preview(block);
+            process(block);
+        }
+    }
 
     // For messages.
     const std::string &name() const { return name_; }
@@ -35,6 +48,7 @@ public:
 private:
     enum class Encoding { undecided, bytes, utf16_little, utf16_big };
 
+    void rewind();
     size_t read_raw(char *buffer, size_t size);
     void fill();
     void decide_encoding();
@@ -42,7 +56,7 @@ private:
 
     std::string name_;
     int fd_;
-    long long start_ = -1;
+    long long start_ = -1; // of a regular file
     std::unique_ptr<char[]> buffer_;
     size_t held_ = 0;
     size_t given_ = 0;

@@ -43,6 +43,9 @@ std::optional<std::string> Boot::contradicts(const ksymres_kernel &kernel) const
         reason = contradiction({Clue::boot_id, 0, boot_id}, kernel);
     if (!reason && kernel_offset)
         reason = contradiction(*kernel_offset, kernel);
+    // Two boots of one kernel look alike, but only the last can be the one that is running.
+    if (!reason && ended && kernel.boot_id && boot_id.empty() && !kernel_offset)
+        reason = "part of the text is from an earlier boot";
     return reason;
 }
 
@@ -83,6 +86,7 @@ void LogTimeline::read(std::string_view block) {
 const Boot &LogTimeline::boot_at(uint64_t position) {
     while (boots_.size() > 1 && boots_[1].start <= position)
         boots_.pop_front();
+    boots_.front().ended = boots_.size() > 1;
     return boots_.front();
 }
 

@@ -14,6 +14,7 @@ struct Boot {
     std::string build_id;
     std::string boot_id;
     std::optional<Clue> kernel_offset;
+    bool ended = false; // the log goes on to another boot
 
     // Why symbols of that kernel cannot be this boot's, if they cannot.
     std::optional<std::string> contradicts(const ksymres_kernel &kernel) const;
@@ -28,6 +29,9 @@ public:
 
     // Ask of rising positions. The answer lasts until a later boot is asked for.
     const Boot &boot_at(uint64_t position);
+
+    // Where the boot that was last asked for ends, as far as is known.
+    uint64_t next_boot_start() const { return boots_.size() > 1 ? boots_[1].start : UINT64_MAX; }
 
 private:
     void read_release(std::string_view block, const Clue &clue);
