@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "debug/bpf_lines.hpp"
 
-#include "debug/hex.hpp"
 #include "kernel/bpf_call.hpp"
 #include "kernel/bpf_programs.hpp"
+#include "os/hex.hpp"
 
 #include <algorithm>
 #include <array>

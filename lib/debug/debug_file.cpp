@@ -2,9 +2,10 @@
 #include "debug/debug_file.hpp"
 
 #include "debug/flat.hpp"
-#include "debug/hex.hpp"
 #include "debug/symbol_map.hpp"
 #include "os/decompress.hpp"
+#include "os/hex.hpp"
+#include "table/kallsyms_order.hpp"
 
 #include <algorithm>
 #include <array>
@@ -41,16 +42,6 @@ Fd open_unpacked(const std::string &path) {
         rest.remove_prefix(written);
     }
     return unpacked;
-}
-
-// The kernel leaves these out too, so they do not end the function before them.
-bool is_hidden_label(std::string_view name) {
-    // arm64 links some code in under a prefix.
-    for (const std::string_view prefix : {"__kvm_nvhe_", "__pi_"})
-        if (name.starts_with(prefix))
-            name.remove_prefix(prefix.size());
-    return name.empty() || name.starts_with('$') || name.starts_with(".L") ||
-           name.starts_with("L0\1") || name.starts_with("__efistub_") || name.ends_with("_veneer");
 }
 
 // elfutils gives no reason for some kinds of damage.
@@ -225,7 +216,7 @@ std::string DebugFile::pack_symbols() const {
 
     std::vector<SymbolMap::Symbol> labels;
     for_each_symbol([&](std::string_view name, const GElf_Sym &symbol, size_t index) {
-        if (numbers[index] == not_loaded || is_hidden_label(name) ||
+        if (numbers[index] == not_loaded || is_unlisted_name(name) ||
             GELF_ST_TYPE(symbol.st_info) == STT_SECTION)
             return;
         const bool is_function = GELF_ST_TYPE(symbol.st_info) == STT_FUNC;

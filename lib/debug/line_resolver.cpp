@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "debug/line_resolver.hpp"
 
+#include "os/hex.hpp"
+
 #include <algorithm>
-#include <array>
-#include <charconv>
 
 namespace ksr {
 namespace {
@@ -12,12 +12,6 @@ namespace {
 constexpr size_t bulk_size = 1000;
 // A caller who asks for a few addresses at a time may have a deadline, as perf has.
 constexpr size_t patient_batch_size = 16;
-
-std::string hex(uint64_t number) {
-    std::array<char, 16> digits{};
-    return "0x" +
-           std::string(digits.begin(), std::to_chars(digits.begin(), digits.end(), number, 16).ptr);
-}
 
 } // namespace
 

@@ -35,6 +35,7 @@ const Library &loaded() {
 
 } // namespace ksr
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declared name
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declared name
 #define KSYMRES_IMPORT(name)                                                                       \
     decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))
+// NOLINTEND(bugprone-macro-parentheses)

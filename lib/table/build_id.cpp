@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "table/build_id.hpp"
 
+#include "os/hex.hpp"
+
 #include <cstring>
 #include <elf.h>
 
@@ -14,12 +16,8 @@ std::string find_build_id(std::string_view notes) {
         notes.remove_prefix(sizeof note);
         if (padded(note.n_namesz) + padded(note.n_descsz) > notes.size())
             break;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && notes.starts_with("GNU")) {
-            std::string hex;
-            for (const unsigned char byte : notes.substr(4, note.n_descsz))
-                hex += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
-            return hex;
-        }
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && notes.starts_with("GNU"))
+            return to_hex(notes.substr(4, note.n_descsz));
         notes.remove_prefix(padded(note.n_namesz) + padded(note.n_descsz));
     }
     return {};

@@ -20,19 +20,9 @@ bool ends_with_any(std::string_view name, Names suffixes) {
 }
 
 bool is_never_listed(const Row &row) {
-    const std::string_view name = row.name;
-    if (std::string_view("aUuNnw").find(row.type) != std::string_view::npos)
-        return true;
     // kallsyms marks per-CPU offsets with A too, but those are small.
-    if (row.type == 'A' && row.address >> 32 != 0)
-        return true;
-    if (name.starts_with("__") &&
-        (starts_with_any(name, {"__crc_", "__efistub_", "__kcfi_typeid_", "__pi_$", "__pi_.L",
-                                "__pi___kcfi_typeid_", "__kvm_nvhe_$", "__kvm_nvhe_.L",
-                                "__kvm_nvhe___kcfi_typeid_"}) ||
-         name.find("Thunk_") != std::string_view::npos))
-        return true;
-    return starts_with_any(name, {"$", ".L"}) || ends_with_any(name, {"_veneer"});
+    return std::string_view("aUuNnw").find(row.type) != std::string_view::npos ||
+           (row.type == 'A' && row.address >> 32 != 0) || is_unlisted_name(row.name);
 }
 
 bool is_kallsyms_array(std::string_view name) {
@@ -61,6 +51,17 @@ auto alias_rank(const Row &row) {
 
 } // namespace
 
+bool is_unlisted_name(std::string_view name) {
+    // arm64 links some code in under a prefix.
+    for (const std::string_view prefix : {"__kvm_nvhe_", "__pi_"})
+        if (name.starts_with(prefix))
+            name.remove_prefix(prefix.size());
+    if (name.starts_with("__"))
+        return starts_with_any(name, {"__crc_", "__efistub_", "__kcfi_typeid_"}) ||
+               name.ends_with("_veneer") || name.find("Thunk_") != std::string_view::npos;
+    return name.empty() || starts_with_any(name, {"$", ".L", "L0\1"}) || name.ends_with("_veneer");
+}
+
 void arrange_as_kallsyms(std::vector<Row> &rows) {
     const bool drop_arrays = table_omits_itself(rows);
     const bool from_linker = std::erase_if(rows, is_never_listed) != 0 || drop_arrays;
@@ -68,9 +69,15 @@ void arrange_as_kallsyms(std::vector<Row> &rows) {
         return (from_linker && starts_with_any(row.name, {"__kstrtab_", "__kstrtabns_"})) ||
                (drop_arrays && is_kallsyms_array(row.name));
     });
-    std::ranges::stable_sort(rows, [](const Row &a, const Row &b) {
-        return a.address != b.address ? a.address < b.address : alias_rank(a) < alias_rank(b);
-    });
+    if (!std::ranges::is_sorted(rows, {}, &Row::address))
+        std::ranges::stable_sort(rows, {}, &Row::address);
+    for (auto first = rows.begin(); first != rows.end();) {
+        const auto end = std::find_if(
+            first, rows.end(), [&](const Row &row) { return row.address != first->address; });
+        if (end - first > 1)
+            std::ranges::stable_sort(first, end, {}, alias_rank);
+        first = end;
+    }
 }
 
 } // namespace ksr

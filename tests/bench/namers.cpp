@@ -33,7 +33,8 @@ public:
             if (ksymres_resolve(resolver_.get(), batch.data(), batch.size(), 0, symbols.data(),
                                 sizeof symbols[0]) != 0)
                 throw std::runtime_error(ksymres_last_error());
-            return std::ranges::count_if(std::span(symbols).first(batch.size()), &ksymres_symbol::name);
+            return std::ranges::count_if(std::span(symbols).first(batch.size()),
+                                         &ksymres_symbol::name);
         });
     }
 
@@ -79,7 +80,9 @@ public:
             ksymres_ioc_resolve request{reinterpret_cast<uintptr_t>(batch.data()),
                                         reinterpret_cast<uintptr_t>(answers.data()),
                                         reinterpret_cast<uintptr_t>(strings.data()),
-                                        ask_ ? static_cast<uint32_t>(batch.size()) : 0, 0, strings.size()};
+                                        ask_ ? static_cast<uint32_t>(batch.size()) : 0,
+                                        0,
+                                        strings.size()};
             if (ioctl(device_, KSYMRES_IOC_RESOLVE, &request) != 0)
                 return 0;
             return ask_ ? request.answered : batch.size();

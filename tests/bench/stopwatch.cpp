@@ -83,7 +83,8 @@ void time_warm(const std::string &who, const std::vector<uint64_t> &addresses, s
 void keep_programs_loaded(size_t count) {
     const rlimit enough{count + 100, count + 100};
     setrlimit(RLIMIT_NOFILE, &enough);
-    const std::array<bpf_insn, 2> return_zero{{{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
+    const std::array<bpf_insn, 2> return_zero{
+        {{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
     ksr::BpfRequest load;
     load.attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
     load.attr.insns = ksr::bpf_pointer(return_zero.data());
@@ -106,7 +107,8 @@ int main(int argc, char **argv) try {
     if (words.at(0) == "load")
         keep_programs_loaded(std::stoul(words.at(1)));
     else if (words.at(0) == "cold")
-        time_cold(words.at(1), read_addresses(words.at(2), std::stoul(words.at(3))), std::stoi(words.at(4)));
+        time_cold(words.at(1), read_addresses(words.at(2), std::stoul(words.at(3))),
+                  std::stoi(words.at(4)));
     else
         time_warm(words.at(1), read_addresses(words.at(2), SIZE_MAX), std::stoul(words.at(3)),
                   std::stoi(words.at(4)));

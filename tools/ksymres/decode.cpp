@@ -125,7 +125,8 @@ private:
         const auto preview = [&](std::string_view block) {
             if (std::exchange(is_first, false) && is_compressed(block))
                 throw Failure(exit_bad_input,
-                              input.name() + " is compressed; pipe it through zcat, xzcat or the like");
+                              input.name() +
+                                  " is compressed; pipe it through zcat, xzcat or the like");
             decoder.preview(block);
         };
         input.read_with_preview(preview, [&](std::string_view block) {
