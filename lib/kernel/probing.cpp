@@ -10,7 +10,8 @@ namespace ksr {
 void add_bpf_programs(KernelMap &map, Backend &backend) {
     for (const Range code : bpf_functions(bpf_program_ids().value_or(std::vector<uint32_t>()))) {
         const Answer answer = backend.resolve_one(code.start);
-        if (answer.status != KSYMRES_STATUS_BPF)
+        // Our own program will have gone by the time anyone reads the list.
+        if (answer.status != KSYMRES_STATUS_BPF || answer.name.ends_with("_ksymres"))
             continue;
         Span span{answer.reach,
                   answer.start,

@@ -66,3 +66,12 @@ def test_a_full_or_read_only_disk(ksymres, expected, cache_dir, options):
     script = f'mount -t tmpfs -o {options} tmpfs "$0" && "$@" && ls -A "$0"'
     result = ksymres(*LOOKUP, prefix=("unshare", "-m", "sh", "-c", script, cache_dir))
     assert (result.stdout, result.stderr) == (expected, "")
+
+
+def test_the_listing_is_the_kernels_own(ksymres, index):
+    def core_lines(text):
+        return [line for line in text.splitlines() if "[" not in line]
+
+    listed = ksymres("kallsyms").stdout
+    assert core_lines(listed) == core_lines(Path("/proc/kallsyms").read_text())
+    assert "_ksymres\t[bpf]" not in listed

@@ -1,22 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/frame_locator.hpp"
 
+#include "text/hex.hpp"
+
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <numeric>
 #include <utility>
 
 namespace tool {
-namespace {
-
-std::string hex(uint64_t value) {
-    std::array<char, 16> digits{};
-    return "0x" +
-           std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), value, 16).ptr);
-}
-
-} // namespace
 
 FrameLocator::FrameLocator(SourceOptions source, LineOptions options, std::string release)
     : source_(std::move(source)), options_(std::move(options)), release_(std::move(release)) {

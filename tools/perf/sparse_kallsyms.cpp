@@ -6,18 +6,13 @@
 #include "perf/sparse_kallsyms.hpp"
 
 #include "text/failure.hpp"
+#include "text/hex.hpp"
 #include "text/symbol_writer.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace tool {
 namespace {
-
-std::string hex(uint64_t value) {
-    char digits[16];
-    return "0x" + std::string(digits, std::to_chars(digits, std::end(digits), value, 16).ptr);
-}
 
 [[noreturn]] void refuse_other_boot(const std::string &difference) {
     throw Failure(exit_bad_input,

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "text/log_origin.hpp"
 
+#include "text/hex.hpp"
+
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstring>
 
@@ -37,12 +38,6 @@ bool take_hex(std::string_view &text, std::string_view lead, uint64_t &value) {
 bool looks_like_release(std::string_view word) {
     const size_t dot = word.find_first_not_of("0123456789");
     return dot != 0 && dot != std::string_view::npos && word[dot] == '.';
-}
-
-std::string hex(uint64_t value) {
-    std::array<char, 16> digits{};
-    return "0x" +
-           std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), value, 16).ptr);
 }
 
 } // namespace

@@ -47,25 +47,14 @@ void write_all(const Descriptor &file, std::string_view text) {
 
 void write_from_index(const Descriptor &file, const ksymrespp::Resolver &resolver) {
     KallsymsLines block;
-    KallsymsLines program_lines;
     resolver.lookup(nullptr, [&](const ksymres_entry &entry) {
-        const bool is_program = entry.module && std::strcmp(entry.module, "bpf") == 0;
-        (is_program ? program_lines : block).add(entry);
+        block.add(entry);
         if (block.text().size() >= block_size) {
             write_all(file, block.text());
             block.clear();
         }
     });
     write_all(file, block.text());
-
-    std::string programs(program_lines.text());
-    // The resolver's own program, which is the newest, will be gone before the copy is read.
-    if (const size_t own = programs.rfind("_ksymres\t[bpf]\n");
-        own != std::string::npos && resolver.backend() == KSYMRES_BACKEND_BPF) {
-        const size_t start = programs.rfind('\n', own) + 1;
-        programs.erase(start, programs.find('\n', own) + 1 - start);
-    }
-    write_all(file, programs);
 }
 
 void write_from_real_file(const Descriptor &file, int real) {
