@@ -81,11 +81,10 @@ void KallsymsBackend::read(State state) {
     finder_.emplace(map_);
     state_ = std::move(state);
     // A module that came during the reading may go again before the next look, which must not
-    // then find the state unchanged. No real state has more instances than modules.
-    for (const Image &image : map_.images)
-        if (!image.is_core() && !image.is_label() &&
-            !std::ranges::count(state_.modules, image.module.name, &ListedModule::name))
-            state_.instances.push_back(0);
+    // then find the state unchanged.
+    outdated_ = std::ranges::any_of(map_.modules(""), [&](const Module &module) {
+        return std::ranges::count(state_.modules, module.name, &ListedModule::name) == 0;
+    });
     read_at_ = std::chrono::steady_clock::now();
     vouched_.clear();
     has_details_ = false;
@@ -125,7 +124,7 @@ const Image &KallsymsBackend::core() {
 
 const KernelMap &KallsymsBackend::current_map(bool details) {
     if (!checked_this_call_ && !read_this_call_) {
-        if (State state = State::now(); !finder_ || state != state_)
+        if (State state = State::now(); outdated_ || state != state_)
             read(std::move(state));
         checked_this_call_ = true;
     }

@@ -47,6 +47,7 @@ private:
     State state_; // just before the file was read
     std::chrono::steady_clock::time_point read_at_;
     std::vector<uint64_t> vouched_; // sorted starts of the BPF functions that state_ accounts for
+    bool outdated_ = true;          // whatever the state says
     bool has_details_ = false;
     bool checked_this_call_ = false;
     bool read_this_call_ = false;

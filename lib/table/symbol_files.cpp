@@ -83,6 +83,8 @@ KernelMap parse_symbol_file(std::string content, const std::string &path, uint64
     if (is_snapshot(content))
         throw Error(EBADMSG, path + " is a snapshot, not a list of symbols; open it as a snapshot");
     restore_plain_text(content);
+    if (content.find('\0') != std::string::npos)
+        throw Error(EBADMSG, path + " has NUL bytes, so it is damaged or is not a list of symbols");
     Listing listing = parse_listing(content, path);
     arrange_as_kallsyms(listing.core);
     return to_map(listing, slide);

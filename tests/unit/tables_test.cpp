@@ -131,6 +131,7 @@ TEST_F(Files, AreRefusedWithTheCause) {
     EXPECT_MENTIONS(refusal("0000000000000000 T a\n0000000000000000 T b\n"), "every address");
     EXPECT_MENTIONS(refusal("ffffffffffffffff B The real System.map is in the -dbg package\n"),
                     "stub");
+    EXPECT_MENTIONS(refusal(std::string("ffffffffc0000000 t a [z\0d]\n", 27)), "NUL bytes");
     EXPECT_MENTIONS(refusal(""), "has no symbols");
     EXPECT_MENTIONS(refusal("ffffffff81000000 T a\nffff oops\nffffffff81000020 T b\n"), "line 2");
     EXPECT_MENTIONS(refusal(std::string(70000, 'x')), "longer than");
