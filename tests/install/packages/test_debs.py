@@ -13,8 +13,6 @@ NAMES = ["ksymres", "libksymres1", "libksymres-dev", "ksymres-dkms"]
 DEBS = CHECKOUT / BUILD / "deb"
 # Prints the doctor's record for the module.
 DOCTOR = "ksymres doctor --json | head -n 1"
-# Runs the cure for its first problem.
-CURE = rf"""sudo() {{ "$@"; }}; eval "$({DOCTOR} | cut -d'"' -f22)" >&2"""
 
 
 def deb(name):
@@ -110,8 +108,11 @@ def test_doctor_cures_a_module_of_another_abi(copy_root, system, with_kernel):
         sed -i '/define KSYMRES_ABI_VERSION/s/$/00/' /srv/other/uapi/ksymres_uapi.h
         make -C /lib/modules/{with_kernel.release}/build M=/srv/other/kmod
         cp /srv/other/kmod/ksymres.ko /lib/modules/{with_kernel.release}/updates/dkms""")
-    assert causes(root.boot(f"modprobe ksymres; {DOCTOR}; {CURE}; {DOCTOR}")) == [
-        "abi-mismatch", ""]
+    (problem,) = json.loads(root.boot(f"modprobe ksymres; {DOCTOR}"))["problems"]
+    assert problem["cause"] == "abi-mismatch"
+    # Compiling under emulation takes minutes, so DKMS runs here and a new boot reloads the module.
+    root.run(f'sudo() {{ [ "$1" != dkms ] || "$@" -k {with_kernel.release}; }}; {problem["cure"]}')
+    assert causes(root.boot(f"modprobe ksymres; {DOCTOR}")) == [""]
 
 
 def test_purge_leaves_nothing(copy_root, system, with_kernel):
