@@ -137,7 +137,7 @@ private:
         program.fd = ksr::Fd();
         ASSERT_EQ(syscall(SYS_delete_module, module_of(number).c_str(), 0), 0) << errno;
         // A resolver that is listing programs holds each for a moment.
-        while (truth_of(code).starts_with("bpf_prog_"))
+        while (truth_of(code).find(tag_of(number) + '+') != std::string::npos)
             usleep(1000);
         publish(false);
         wait_for(witnesses);
@@ -202,6 +202,9 @@ private:
     static void judge(ksymres_backend backend, const Symbol &symbol, const Probe &probe,
                       unsigned step, unsigned begun) {
         const std::string text = ksymrespp::to_string(symbol);
+        // The eBPF backend loads and drops programs of its own, at no step in particular.
+        if ((text + probe.truth).find("_ksymres+") != std::string::npos)
+            return;
         const bool undisturbed = probe.permanent || begun == step;
         bool right = false;
         if (undisturbed && backend != KSYMRES_BACKEND_KALLSYMS)

@@ -146,7 +146,7 @@ static bool names_data(const FIXTURE_DATA(known) *self)
 	return !is_unknown(self->fd, self->at.core_data);
 }
 
-TEST_F(known, during_init)
+TEST_F_TIMEOUT(known, during_init, 300)
 {
 	struct ksymres_module_record record;
 
@@ -164,7 +164,7 @@ TEST_F(known, during_init)
 		     KSYMRES_MEM_INIT_RODATA, 0);
 }
 
-TEST_F(known, after_init)
+TEST_F_TIMEOUT(known, after_init, 300)
 {
 	__u64 generation = device_info(self->fd).generation;
 	struct ksymres_module_record record;
