@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "core/range_cache.hpp"
 
+#include <algorithm>
 #include <memory>
 
 namespace ksr {
@@ -34,7 +35,7 @@ const RangeCache::Entry *RangeCache::find_in(const std::atomic<const Link *> &li
     return nullptr;
 }
 
-const RangeCache::Entry *RangeCache::search(uint64_t address) const {
+const RangeCache::Entry *RangeCache::find(uint64_t address) const {
     if (const Block *block = find_block(address)) {
         const Entry *entry = block->slots[slot_of(address)].load(std::memory_order_acquire);
         if (entry && !entry->reach.contains(address))
@@ -47,7 +48,7 @@ const RangeCache::Entry *RangeCache::search(uint64_t address) const {
 
 RangeCache::Block *RangeCache::find_block(uint64_t address) const {
     const Directory *directory = directory_.load(std::memory_order_acquire);
-    Block *block = directory ? directory->chain(address).load(std::memory_order_acquire) : nullptr;
+    Block *block = directory->chain(address).load(std::memory_order_acquire);
     while (block && block->number != address >> block_bits)
         block = block->next.load(std::memory_order_acquire);
     return block;
@@ -56,10 +57,10 @@ RangeCache::Block *RangeCache::find_block(uint64_t address) const {
 // The old directory stays allocated, since a reader may still be in it.
 void RangeCache::grow_directory() {
     const Directory *old = directory_.load(std::memory_order_relaxed);
-    const size_t chains = old ? 4 * (old->mask + 1) : 32;
+    const size_t chains = std::max<size_t>(4 * (old->mask + 1), 32);
     auto *grown = allocate<Directory>(arena_);
     *grown = {chains - 1, allocate<std::atomic<Block *>>(arena_, chains)};
-    for (size_t i = 0; old && i <= old->mask; ++i) {
+    for (size_t i = 0; i <= old->mask; ++i) {
         for (Block *block = old->chains[i].load(std::memory_order_relaxed); block;) {
             Block *next = block->next.load(std::memory_order_relaxed);
             grown->add(*block);
@@ -70,8 +71,7 @@ void RangeCache::grow_directory() {
 }
 
 RangeCache::Block &RangeCache::add_block(uint64_t address) {
-    const Directory *directory = directory_.load(std::memory_order_relaxed);
-    const size_t chains = directory ? directory->mask + 1 : 0;
+    const size_t chains = directory_.load(std::memory_order_relaxed)->mask + 1;
     if (block_count_ >= (chains < collision_free_chains ? chains / 16 : chains))
         grow_directory();
     Block &block = *allocate<Block>(arena_);
@@ -123,7 +123,7 @@ void RangeCache::insert(const Entry &entry, uint64_t address) {
 void RangeCache::clear() {
     if (entry_count_ == 0)
         return;
-    directory_ = nullptr;
+    directory_ = &empty_;
     wide_ = nullptr;
     block_count_ = entry_count_ = 0;
     arena_.release();

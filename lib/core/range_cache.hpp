@@ -6,10 +6,11 @@
 #include <array>
 #include <atomic>
 #include <memory_resource>
+#include <span>
 
 namespace ksr {
 
-// Maps address ranges to symbols. find() may run beside one insert() with no lock, and may then
+// Maps address ranges to symbols. Searches may run beside one insert() with no lock, and may then
 // miss; clear() needs the cache to itself.
 //
 // Memory is cut into 1 KiB blocks, and a block into 16-byte slots, the usual alignment of
@@ -19,26 +20,37 @@ public:
     struct Entry {
         Range reach;
         uint64_t start;
+        // From here on as in Symbol, so that they can be copied in two pieces.
         uint64_t size;
         const char *name;
         const char *module;
         uint32_t name_length;
         uint8_t status;
+        uint8_t region;
         uint16_t flags;
     };
 
-    const Entry *find(uint64_t address) const {
-        // The entry's own range is the only check needed, even if the block is another's.
-        const Directory *directory = directory_.load(std::memory_order_acquire);
-        if (!directory)
-            return nullptr;
-        if (const Block *block = directory->chain(address).load(std::memory_order_acquire)) {
-            const Entry *entry = block->slots[slot_of(address)].load(std::memory_order_acquire);
-            if (entry && entry->reach.contains(address)) [[likely]]
-                return entry;
+    // Calls hit(index, entry) or miss(index) for each address, less the bias, in order.
+    template <class Hit, class Miss>
+    void find_each(std::span<const uint64_t> addresses, uint64_t bias, Hit hit, Miss miss) const {
+        // A copy stays in registers. If the directory grows meanwhile, find() makes up for it.
+        const Directory directory = *directory_.load(std::memory_order_acquire);
+        for (size_t i = 0; i < addresses.size(); ++i) {
+            const uint64_t address = addresses[i] - bias;
+            const Block *block = directory.chain(address).load(std::memory_order_acquire);
+            const Entry *entry =
+                block ? block->slots[slot_of(address)].load(std::memory_order_acquire) : nullptr;
+            // The entry's own range is the only check needed, even if the block is another's.
+            if (!entry || !entry->reach.contains(address)) [[unlikely]]
+                entry = find(address);
+            if (entry) [[likely]]
+                hit(i, *entry);
+            else
+                miss(i);
         }
-        return search(address);
     }
+
+    const Entry *find(uint64_t address) const;
 
     // The address is the one that was asked for, and lies in the entry's reach.
     void insert(const Entry &entry, uint64_t address);
@@ -75,14 +87,15 @@ private:
     static size_t slot_of(uint64_t address) { return (address >> slot_bits) % slot_count; }
     static const Entry *find_in(const std::atomic<const Link *> &list, uint64_t address);
 
-    const Entry *search(uint64_t address) const;
     Block *find_block(uint64_t address) const;
     Block &add_block(uint64_t address);
     void grow_directory();
     void fill_block(const Entry &entry, uint64_t address);
     void prepend(std::atomic<const Link *> &list, const Entry &entry);
 
-    std::atomic<const Directory *> directory_{};
+    std::atomic<Block *> no_block_{};
+    const Directory empty_{0, &no_block_};
+    std::atomic<const Directory *> directory_{&empty_};
     std::atomic<const Link *> wide_{}; // entries too large to be given a slot everywhere
     size_t block_count_ = 0;
     size_t entry_count_ = 0;

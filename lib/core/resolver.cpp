@@ -2,6 +2,8 @@
 #include "core/resolver.hpp"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstring>
 #include <utility>
 
 namespace ksr {
@@ -14,15 +16,19 @@ constexpr size_t round_size = 32;
 // Bounds the memory that a huge batch of junk can take.
 constexpr size_t most_call_entries = 8192;
 
+// Field by field, this would take twice the stores, and stores are what a warm batch waits for.
 void fill(Symbol &symbol, uint64_t address, const RangeCache::Entry &entry) {
-    symbol = {.address = address,
-              .offset = address - entry.start,
-              .size = entry.size,
-              .name = entry.name,
-              .module = entry.module,
-              .name_length = entry.name_length,
-              .status = entry.status,
-              .flags = entry.flags};
+    using Entry = RangeCache::Entry;
+    constexpr size_t names = offsetof(Symbol, build_id) - offsetof(Symbol, size);
+    constexpr size_t tail = sizeof(Symbol) - offsetof(Symbol, name_length);
+    static_assert(offsetof(Entry, name_length) - offsetof(Entry, size) == names &&
+                  sizeof(Entry) - offsetof(Entry, name_length) >= tail);
+    symbol.address = address;
+    symbol.offset = address - entry.start;
+    std::memcpy(&symbol.size, &entry.size, names);
+    symbol.build_id = nullptr;
+    symbol.image_offset = 0;
+    std::memcpy(&symbol.name_length, &entry.name_length, tail);
 }
 
 void fill_or_clear(Symbol &symbol, const RangeCache::Entry &entry) {
@@ -38,22 +44,21 @@ void Resolver::resolve(std::span<const uint64_t> addresses, unsigned flags, Symb
     const uint64_t bias = flags & KSYMRES_RESOLVE_BACKTRACE ? 1 : 0;
     Call call{bias};
     for (size_t first = 0; first < addresses.size(); first += chunk_size) {
-        const size_t end = std::min(first + chunk_size, addresses.size());
+        const auto chunk = addresses.subspan(first, std::min(chunk_size, addresses.size() - first));
+        Symbol *answers = symbols + first;
         std::array<Symbol *, chunk_size> misses;
         size_t miss_count = 0;
-        for (size_t i = first; i < end; ++i) {
-            const uint64_t address = addresses[i];
-            if (const RangeCache::Entry *entry = forever_.find(address - bias)) [[likely]] {
-                fill(symbols[i], address, *entry);
-            } else {
-                symbols[i].address = address;
-                misses[miss_count++] = &symbols[i];
-            }
-        }
+        forever_.find_each(
+            chunk, bias,
+            [&](size_t i, const RangeCache::Entry &entry) { fill(answers[i], chunk[i], entry); },
+            [&](size_t i) {
+                answers[i].address = chunk[i];
+                misses[miss_count++] = &answers[i];
+            });
         if (miss_count != 0)
             resolve_misses(call, {misses.data(), miss_count});
         if (flags & KSYMRES_RESOLVE_LOCATE)
-            locate(call, {symbols + first, end - first});
+            locate(call, {answers, chunk.size()});
     }
 }
 

@@ -4,19 +4,17 @@
 #include "table/kallsyms_order.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
 
 namespace ksr {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
-bool starts_with_any(std::string_view name, Names prefixes) {
-    return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
-}
-
-bool ends_with_any(std::string_view name, Names suffixes) {
-    return std::ranges::any_of(suffixes, [&](auto suffix) { return name.ends_with(suffix); });
+// Unrolled, so that each comparison is with a constant.
+bool starts_with_any(std::string_view name, const auto &...prefixes) {
+    return ((name.size() >= sizeof prefixes - 1 &&
+             std::memcmp(name.data(), prefixes, sizeof prefixes - 1) == 0) ||
+            ...);
 }
 
 bool is_never_listed(const Row &row) {
@@ -26,10 +24,11 @@ bool is_never_listed(const Row &row) {
 }
 
 bool is_kallsyms_array(std::string_view name) {
-    if (!name.starts_with("kallsyms_"))
+    if (!starts_with_any(name, "kallsyms_"))
         return false;
-    const Names arrays{"addresses", "offsets",     "relative_base", "num_syms",     "names",
-                       "markers",   "token_table", "token_index",   "seqs_of_names"};
+    const std::initializer_list<std::string_view> arrays{
+        "addresses", "offsets",     "relative_base", "num_syms",     "names",
+        "markers",   "token_table", "token_index",   "seqs_of_names"};
     return std::ranges::find(arrays, name.substr(9)) != arrays.end();
 }
 
@@ -43,8 +42,8 @@ bool table_omits_itself(const std::vector<Row> &rows) {
 auto alias_rank(const Row &row) {
     const std::string_view name = row.name;
     const bool marks_section = name.size() >= 8 && name.starts_with("__") &&
-                               (starts_with_any(name, {"__start_", "__stop_", "__end_"}) ||
-                                ends_with_any(name, {"_start", "_end"}));
+                               (starts_with_any(name, "__start_", "__stop_", "__end_") ||
+                                name.ends_with("_start") || name.ends_with("_end"));
     return std::tuple(row.type == 'W', marks_section,
                       std::min(name.find_first_not_of('_'), name.size()));
 }
@@ -53,20 +52,19 @@ auto alias_rank(const Row &row) {
 
 bool is_unlisted_name(std::string_view name) {
     // arm64 links some code in under a prefix.
-    for (const std::string_view prefix : {"__kvm_nvhe_", "__pi_"})
-        if (name.starts_with(prefix))
-            name.remove_prefix(prefix.size());
-    if (name.starts_with("__"))
-        return starts_with_any(name, {"__crc_", "__efistub_", "__kcfi_typeid_"}) ||
+    if (starts_with_any(name, "__kvm_nvhe_", "__pi_"))
+        name.remove_prefix(std::strlen(name[2] == 'k' ? "__kvm_nvhe_" : "__pi_"));
+    if (starts_with_any(name, "__"))
+        return starts_with_any(name, "__crc_", "__efistub_", "__kcfi_typeid_") ||
                name.ends_with("_veneer") || name.find("Thunk_") != std::string_view::npos;
-    return name.empty() || starts_with_any(name, {"$", ".L", "L0\1"}) || name.ends_with("_veneer");
+    return name.empty() || starts_with_any(name, "$", ".L", "L0\1") || name.ends_with("_veneer");
 }
 
 void arrange_as_kallsyms(std::vector<Row> &rows) {
     const bool drop_arrays = table_omits_itself(rows);
     const bool from_linker = std::erase_if(rows, is_never_listed) != 0 || drop_arrays;
     std::erase_if(rows, [&](const Row &row) {
-        return (from_linker && starts_with_any(row.name, {"__kstrtab_", "__kstrtabns_"})) ||
+        return (from_linker && starts_with_any(row.name, "__kstrtab_", "__kstrtabns_")) ||
                (drop_arrays && is_kallsyms_array(row.name));
     });
     if (!std::ranges::is_sorted(rows, {}, &Row::address))

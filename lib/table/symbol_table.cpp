@@ -146,8 +146,12 @@ std::vector<uint32_t> SymbolTable::starting_with(std::string_view prefix) const 
         for (; low < count_ && compare(nth_by_name(low)) == 0; ++low)
             found.push_back(nth_by_name(low));
     } else {
+        // Half of all names start with two underscores, so one letter would not rule out many.
+        const auto may_match = [&](const char *text) {
+            return prefix.size() < 2 || (text[0] == prefix[0] && text[1] == prefix[1]);
+        };
         for (size_t index = 0; index < count_; ++index)
-            if (prefix.empty() || (name(index)[0] == prefix[0] && compare(index) == 0))
+            if (may_match(name(index)) && compare(index) == 0)
                 found.push_back(index);
     }
     const auto given_order = [&](uint32_t index) { return name_position(index); };

@@ -48,6 +48,20 @@ TEST(Address, IsRefusedForTheRightReason) {
         EXPECT_EQ(parse_address(token).verdict, verdict) << token;
 }
 
+TEST(Address, TheFastPathJudgesEveryByteAsTheSlowOneDoes) {
+    for (size_t at = 0; at < 16; ++at) {
+        for (int byte = 0; byte < 256; ++byte) {
+            std::string digits = "fedCBA9876543210";
+            digits[at] = static_cast<char>(byte);
+            ASSERT_EQ(parse_sixteen_digits(digits.data()),
+                      std::isxdigit(byte) ? std::optional(std::stoul(digits, nullptr, 16))
+                                          : std::nullopt);
+            ASSERT_EQ(is_plain(std::string_view(digits).substr(0, at + 1 + byte % (16 - at))),
+                      byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\');
+        }
+    }
+}
+
 TEST(Escaping, LeavesTextAndDisarmsTheRest) {
     EXPECT_EQ(printable("caf\u00e9\x1b[2J\xff\xc2\x9b"), "caf\u00e9\\x1b[2J\\xff\\xc2\\x9b");
     EXPECT_EQ(json_escaped("a\"b\\c\n\xff\u00e9"), "a\\\"b\\\\c\\u000a\\ufffd\u00e9");

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
+#include <endian.h>
 #include <optional>
 #include <string_view>
 
@@ -36,30 +39,32 @@ inline uint64_t strip_tags(uint64_t address) {
     return address >> 55 & 1 ? address | top : address & ~top;
 }
 
-// 16 and above for what is no hex digit.
-inline constexpr auto hex_values = [] {
-    std::array<uint8_t, 256> values{};
-    values.fill(0xff);
-    for (uint8_t digit = 0; digit < 16; ++digit)
-        values["0123456789abcdef"[digit]] = values["0123456789ABCDEF"[digit]] = digit;
-    return values;
-}();
-
 inline bool is_hex_digit(char c) {
-    return hex_values[static_cast<uint8_t>(c)] < 16;
+    static constexpr auto table = [] {
+        std::array<bool, 256> digits{};
+        for (const char digit : std::string_view("0123456789abcdefABCDEF"))
+            digits[digit] = true;
+        return digits;
+    }();
+    return table[static_cast<uint8_t>(c)];
 }
 
-// The usual spelling, without a branch for each digit. Reads exactly 16 bytes.
+// The usual spelling, all digits at once. Reads exactly 16 bytes.
 inline std::optional<uint64_t> parse_sixteen_digits(const char *digits) {
-    uint64_t value = 0;
-    unsigned seen = 0;
-#pragma GCC unroll 16
-    for (int i = 0; i < 16; ++i) {
-        const uint64_t digit = hex_values[static_cast<uint8_t>(digits[i])];
-        seen |= digit;
-        value |= digit << (60 - 4 * i);
-    }
-    return seen < 16 ? std::optional(value) : std::nullopt;
+    using Bytes = uint8_t __attribute__((vector_size(16)));
+    using Pairs = uint16_t __attribute__((vector_size(16)));
+    using Packed = uint8_t __attribute__((vector_size(8)));
+    Bytes text;
+    std::memcpy(&text, digits, sizeof text);
+    const auto letters = std::bit_cast<Bytes>((text | 0x20) - 'a' <= 5);
+    const auto valid =
+        std::bit_cast<std::array<uint64_t, 2>>(letters | std::bit_cast<Bytes>(text - '0' <= 9));
+    if (~(valid[0] & valid[1]) != 0)
+        return std::nullopt;
+    const auto pairs = std::bit_cast<Pairs>((text & 15) + (letters & 9));
+    const Pairs joined =
+        std::endian::native == std::endian::little ? pairs << 4 | pairs >> 8 : pairs >> 4 | pairs;
+    return be64toh(std::bit_cast<uint64_t>(__builtin_convertvector(joined, Packed)));
 }
 
 } // namespace tool

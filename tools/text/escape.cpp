@@ -2,8 +2,10 @@
 #include "text/escape.hpp"
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 
 namespace tool {
 namespace {
@@ -60,10 +62,24 @@ std::string hex_digits(unsigned value, int width) {
 } // namespace
 
 bool is_plain(std::string_view text) {
-    unsigned special = 0;
-    for (const char c : text)
-        special |= (static_cast<uint8_t>(c - ' ') > '~' - ' ') | (c == '"') | (c == '\\');
-    return special == 0;
+    using Bytes = uint8_t __attribute__((vector_size(8)));
+    const auto specials = [](const char *start) {
+        Bytes bytes;
+        std::memcpy(&bytes, start, sizeof bytes);
+        return std::bit_cast<uint64_t>((bytes - ' ' > '~' - ' ') | (bytes == '"') |
+                                       (bytes == '\\'));
+    };
+    if (text.size() < sizeof(Bytes)) {
+        std::array<char, sizeof(Bytes)> padded;
+        padded.fill(' ');
+        text.copy(padded.data(), text.size());
+        return specials(padded.data()) == 0;
+    }
+    // Eight bytes at a time; the last step overlaps the one before.
+    uint64_t found = specials(text.data() + text.size() - sizeof(Bytes));
+    for (size_t at = 0; at + sizeof(Bytes) < text.size(); at += sizeof(Bytes))
+        found |= specials(text.data() + at);
+    return found == 0;
 }
 
 std::string printable(std::string_view text) {

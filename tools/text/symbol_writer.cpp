@@ -22,9 +22,12 @@ void put_string_key(Output &output, std::string_view key, const char *value) {
 } // namespace
 
 void put_symbol(Output &output, const ksymres_symbol &symbol, unsigned flags) {
-    char *room = output.room(Output::most_room);
-    const size_t length = ksymres_format(&symbol, flags, room, Output::most_room);
-    if (length < Output::most_room && is_plain({room, length})) [[likely]]
+    // Checking the names is quicker than reading back the text that was just written.
+    const bool plain =
+        is_plain({symbol.name, symbol.name_length}) && (!symbol.module || is_plain(symbol.module));
+    const size_t length =
+        ksymres_format(&symbol, flags, output.room(Output::most_room), Output::most_room);
+    if (plain && length < Output::most_room) [[likely]]
         output.keep(length);
     else
         output.put(printable(ksymrespp::to_string(symbol, flags)));
