@@ -33,8 +33,10 @@ def junit_outcomes(path: Path) -> Outcomes:
         name = f"{case.get('classname')}.{case.get('name')}"
         if tags & {"failure", "error"}:
             yield "failed", name
+        elif "skipped" in tags or case.get("status") == "notrun":
+            yield "skipped", name
         else:
-            yield "skipped" if "skipped" in tags or case.get("status") == "notrun" else "passed", name
+            yield "passed", name
 
 
 def main() -> int:

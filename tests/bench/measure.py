@@ -96,7 +96,7 @@ def print_header(title: str) -> None:
 
 def print_row(case: str, ours: str, peer: str, ratio: float, target: float | None) -> None:
     """The ratio is the peer's cost over ours, so more is better."""
-    goal = "" if target is None else f"{significant(target)}x{'' if ratio >= target else ', missed'}"
+    goal = "" if target is None else f"{significant(target)}x" + ", missed" * (ratio < target)
     print(f"| {case} | {ours} | {peer} | {significant(ratio)}x | {goal} |", flush=True)
 
 

@@ -11,6 +11,7 @@ def boot(ksymres, tmp_path_factory):
 
     def run(name, kernel="6.1"):
         subprocess.run(["tests/vm/run", "--kernel", kernel, "--writable", home, "--",
-                        "tests/boots/record", ksymres.path, home / "cache", home / name], check=True)
+                        "tests/boots/record", ksymres.path, home / "cache", home / name],
+                       check=True)
         return home / name
     return run

@@ -22,7 +22,7 @@ def test_a_second_boot_reuses_the_index(boot, first):
     second = boot("second")
     assert "/proc/kallsyms" in (first / "calls").read_text()
     assert "/proc/kallsyms" not in (second / "calls").read_text()
-    assert (second / "lookup").read_text().splitlines() == [
+    assert (second / "found").read_text().splitlines() == [
         line for line in (second / "kallsyms").read_text().splitlines()
         if line.split()[2] in ("schedule", "xfs_file_open")]
-    assert (second / "lookup").read_text() != (first / "lookup").read_text()
+    assert (second / "found").read_text() != (first / "found").read_text()
