@@ -15,6 +15,7 @@ struct Constants {
     std::array<char, 7> first_symbol{"_stext"};
 };
 
+// NOLINTBEGIN(misc-redundant-expression): several parts of an opcode are zero
 class Assembler {
 public:
     void copy(int to, int from) { emit(BPF_ALU64 | BPF_MOV | BPF_X, to, from, 0, 0); }
@@ -51,6 +52,7 @@ private:
                         static_cast<uint8_t>(from), static_cast<int16_t>(offset), value});
     }
 };
+// NOLINTEND(misc-redundant-expression)
 
 std::vector<bpf_insn> assemble(const Fd &constants, const Fd &output_map, size_t slots) {
     using Slot = NamerContext::Slot;
