@@ -17,7 +17,7 @@ public:
     std::string make_usage(const CLI::App *, std::string) const override { return usage_; }
 
     std::string make_option_opts(const CLI::Option *option) const override {
-        const std::string value = option->get_option_text();
+        const std::string &value = option->get_option_text();
         return value.empty() ? "" : ' ' + value;
     }
 
