@@ -13,6 +13,9 @@ namespace {
 constexpr size_t chunk_size = 256;
 // How many go to the source at once. Few, because each answer may settle many that follow.
 constexpr size_t round_size = 32;
+// The core's whole table soon repays its fetching, but takes megabytes. A typical profile has fewer
+// functions than this, and stays small.
+constexpr size_t symbols_before_table = 4096;
 // Bounds the memory that a huge batch of junk can take.
 constexpr size_t most_call_entries = 8192;
 
@@ -48,13 +51,25 @@ void Resolver::resolve(std::span<const uint64_t> addresses, unsigned flags, Symb
         Symbol *answers = symbols + first;
         std::array<Symbol *, chunk_size> misses;
         size_t miss_count = 0;
-        forever_.find_each(
-            chunk, bias,
-            [&](size_t i, const RangeCache::Entry &entry) { fill(answers[i], chunk[i], entry); },
-            [&](size_t i) {
-                answers[i].address = chunk[i];
-                misses[miss_count++] = &answers[i];
-            });
+        const auto miss = [&](size_t i) {
+            answers[i].address = chunk[i];
+            misses[miss_count++] = &answers[i];
+        };
+        const auto hit = [&](size_t i, const RangeCache::Entry &entry) {
+            fill(answers[i], chunk[i], entry);
+        };
+        if (const BucketTable *core = core_.load(std::memory_order_acquire)) {
+            for (size_t i = 0; i < chunk.size(); ++i) {
+                if (core->find(chunk[i], bias, answers[i]))
+                    continue;
+                if (const RangeCache::Entry *entry = forever_.find(chunk[i] - bias))
+                    hit(i, *entry);
+                else
+                    miss(i);
+            }
+        } else {
+            forever_.find_each(chunk, bias, hit, miss);
+        }
         if (miss_count != 0)
             resolve_misses(call, {misses.data(), miss_count});
         if (flags & KSYMRES_RESOLVE_LOCATE)
@@ -97,6 +112,8 @@ void Resolver::resolve_misses(Call &call, std::span<Symbol *const> misses) {
         if (count == round.size() || (count != 0 && symbol == misses.back()))
             ask(call, {round.data(), std::exchange(count, 0)});
     }
+    if (!offered_core_ && forever_.size() >= symbols_before_table)
+        core_.store(offered_core_.emplace(source_.core_table()).get(), std::memory_order_release);
 }
 
 void Resolver::ask(const Call &call, std::span<Symbol *const> symbols) {

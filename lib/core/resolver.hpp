@@ -43,10 +43,13 @@ private:
     const Located &find_module(const char *name);
     const ksymres_kernel &identify();
 
-    RangeCache forever_; // the only member that is read without the mutex
+    // Only these two are read without the mutex.
+    RangeCache forever_;
+    std::atomic<const BucketTable *> core_{};
 
     std::mutex mutex_;
     Source &source_;
+    std::optional<std::unique_ptr<const BucketTable>> offered_core_;
     StringPool strings_;
     RangeCache this_generation_;
     RangeCache this_call_;

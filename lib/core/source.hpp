@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "core/bucket_table.hpp"
 #include "core/module.hpp"
 
 #include <span>
@@ -27,6 +28,9 @@ public:
     virtual std::optional<uint64_t> synchronize() = 0;
 
     virtual void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) = 0;
+
+    // All of the core kernel at once, if that is to be had cheaply.
+    virtual std::unique_ptr<const BucketTable> core_table() { return nullptr; }
 
     virtual KernelIdentity identify() = 0;
 

@@ -73,6 +73,7 @@ void KallsymsBackend::read(State state) {
     const Fd file = file_ ? std::move(file_) : open_for_reading(path);
     std::string text = std::exchange(head_, {});
     text.reserve(16 << 20);
+    prefer_huge_pages(text.data(), text.capacity());
     while (append_page(file, text)) {
     }
     KernelMap map = to_map(parse_listing(text, path), 0);

@@ -36,6 +36,15 @@ public:
         chain_.attempt([&](Backend &backend) { resolve_with(backend, addresses, answers); });
     }
 
+    std::unique_ptr<const BucketTable> core_table() override {
+        return chain_.attempt([&](Backend &backend) {
+            const Image *core = wants_real_file() ? nullptr : tables_.indexed_core(backend);
+            if (!core && on_kallsyms())
+                core = &chain_.kallsyms().core();
+            return core ? core->to_buckets() : nullptr;
+        });
+    }
+
     KernelIdentity identify() override {
         return {kernel_release(), kernel_build_id(), boot_id(),
                 chain_.attempt([](Backend &backend) { return backend.text_start(); })};

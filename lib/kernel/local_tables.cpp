@@ -6,9 +6,6 @@
 namespace ksr {
 namespace {
 
-// Opening the index takes as long as a few hundred questions, but maps megabytes. A typical
-// profile has fewer distinct functions than this, and stays small.
-constexpr size_t questions_before_index = 4096;
 // The kernel scans a module's whole table for each address; copying it costs about this many scans.
 constexpr size_t questions_before_module = 32;
 
@@ -42,17 +39,12 @@ std::optional<Answer> LocalTables::find(uint64_t address) const {
 }
 
 void LocalTables::learn(std::span<const Answer> answers) {
-    for (const Answer &answer : answers) {
-        if (answer.status == KSYMRES_STATUS_CORE)
-            ++core_questions_;
-        else if (answer.lifetime == Lifetime::generation)
+    for (const Answer &answer : answers)
+        if (answer.lifetime == Lifetime::generation)
             ++module_questions_[std::string(answer.module)];
-    }
 }
 
 void LocalTables::fetch_what_pays(Backend &backend) {
-    if (core_questions_ >= questions_before_index)
-        indexed_core(backend);
     for (auto counted = module_questions_.begin(); counted != module_questions_.end();) {
         if (counted->second < questions_before_module) {
             ++counted;

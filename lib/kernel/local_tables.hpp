@@ -16,7 +16,7 @@ public:
 
     std::optional<Answer> find(uint64_t address) const;
 
-    // Counts what the backend has answered, and fetches the tables that have become worth it.
+    // Counts what the backend has answered, and fetches the modules that have become worth it.
     void learn(std::span<const Answer> answers);
     void fetch_what_pays(Backend &backend);
 
@@ -30,7 +30,6 @@ public:
 private:
     std::optional<Image> core_;
     bool looked_for_index_ = false;
-    size_t core_questions_ = 0;
 
     std::optional<uint64_t> generation_;
     std::map<uint64_t, Image> modules_by_text_;

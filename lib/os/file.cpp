@@ -91,6 +91,12 @@ std::optional<std::string> try_read_file(const std::string &path) {
     }
 }
 
+void prefer_huge_pages(void *start, size_t size) {
+    constexpr size_t huge_page = 2 << 20;
+    if (std::align(huge_page, huge_page, start, size))
+        madvise(start, size - size % huge_page, MADV_HUGEPAGE);
+}
+
 Bytes map_file(const Fd &fd, size_t size, const std::string &path) {
     if (size == 0)
         return {};

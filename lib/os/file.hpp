@@ -50,6 +50,10 @@ std::optional<std::string> try_read_file(const std::string &path);
 
 Bytes map_file(const Fd &fd, size_t size, const std::string &path);
 
+// For megabytes that are about to be written: a fault for each page would cost more than filling
+// it.
+void prefer_huge_pages(void *start, size_t size);
+
 // Readers see the old file or the whole new one. A durable file also survives a power cut.
 enum class Durability { disposable, durable };
 void replace_file(const std::string &path, std::string_view content, mode_t mode,

@@ -38,9 +38,16 @@ std::vector<Range> infer_extents(const SymbolTable &symbols) {
 Image Image::of_core(SymbolTable symbols) {
     Image core{.symbols = std::move(symbols)};
     const SymbolTable &table = core.symbols;
+    const std::vector<uint32_t> starts = table.starting_with("_s");
+    const std::vector<uint32_t> ends = table.starting_with("_e");
+    const auto marker = [&](const std::vector<uint32_t> &among, std::string_view name) {
+        const auto found =
+            std::ranges::find(among, name, [&](uint32_t i) { return table.name(i); });
+        return found != among.end() ? std::optional(table.address(*found)) : std::nullopt;
+    };
     const auto add_section = [&](const char *first, const char *last) {
-        const auto start = table.address_of(first);
-        const auto end = start ? table.address_of(last) : std::nullopt;
+        const auto start = marker(starts, first);
+        const auto end = start ? marker(ends, last) : std::nullopt;
         if (end)
             core.extents.push_back(Range::between(*start, *end));
         return end.has_value();
@@ -68,6 +75,29 @@ Image Image::of_module(Module module, SymbolTable symbols) {
     if (image.extents.empty())
         image.extents = infer_extents(image.symbols);
     return image;
+}
+
+std::unique_ptr<const BucketTable> Image::to_buckets() const {
+    if (!is_core() || extents.empty())
+        return nullptr;
+    const Range window{extents.front().start, BucketTable::widest};
+    auto table = std::make_unique<BucketTable>(window.start, symbols.size(),
+                                               symbols.bytes().view.data(), symbols.bytes().owner);
+    uint64_t covered = window.start;
+    for (const Range extent : extents) {
+        size_t first = symbols.first_above(extent.start - 1);
+        for (size_t next = first + 1; next < symbols.size(); ++next) {
+            const Range symbol = Range::between(symbols.address(first), symbols.address(next));
+            if (symbol.size == 0) // an alias
+                continue;
+            if (symbol.start < covered || !extent.contains(symbol.start) ||
+                !extent.contains(symbol.end() - 1) || !window.contains(symbol.end()))
+                break;
+            table->add(symbol, symbols.name(std::exchange(first, next)));
+            covered = symbol.end();
+        }
+    }
+    return table;
 }
 
 Answer Image::find(uint64_t address, Range extent) const {

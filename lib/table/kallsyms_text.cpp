@@ -58,7 +58,25 @@ bool has_blank(std::string_view text) {
            std::memchr(text.data(), '\t', text.size());
 }
 
+// A core symbol exactly as the kernel prints it, which is nearly every line.
+bool parse_usual_row(std::string_view line, Row &row) {
+    constexpr size_t digits = 16;
+    if (line.size() < digits + 4 || line[digits] != ' ' || line[digits + 2] != ' ')
+        return false;
+    row = {0, line.substr(digits + 3), line[digits + 1]};
+    unsigned seen = 0;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < digits; ++i) {
+        const uint64_t value = hex_values[static_cast<uint8_t>(line[i])];
+        seen |= value;
+        row.address |= value << (60 - 4 * i);
+    }
+    return seen < 16 && starts_with_type(line.substr(digits + 1)) && !has_blank(row.name);
+}
+
 bool parse_row(std::string_view line, Row &row, std::string_view &module) {
+    if (parse_usual_row(line, row)) [[likely]]
+        return true;
     const std::optional<uint64_t> address = take_number(line);
     if (!address)
         return false;
@@ -79,7 +97,8 @@ public:
     explicit ListingParser(const std::string &path) : path_(path) {}
 
     Listing parse(std::string_view text) {
-        listing_.core.reserve(text.size() / 36);
+        listing_.core.reserve(text.size() / 30);
+        prefer_huge_pages(listing_.core.data(), listing_.core.capacity() * sizeof(Row));
         while (!text.empty()) {
             const size_t end = std::min(text.find('\n'), text.size());
             ++line_number_;

@@ -35,6 +35,9 @@ struct Image {
     bool is_core() const { return module.name.empty(); }
     bool is_label() const { return module.name == "bpf" || module.name.starts_with("__builtin__"); }
 
+    // Of the core. Symbols that run past an extent are left out.
+    std::unique_ptr<const BucketTable> to_buckets() const;
+
     // The extent is the one that holds the address.
     Answer find(uint64_t address, Range extent) const;
 };

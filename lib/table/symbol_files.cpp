@@ -25,6 +25,10 @@ public:
     std::vector<Module> modules(std::string_view name) override { return map_.modules(name); }
     KernelMap map(const Scope &) override { return map_; }
 
+    std::unique_ptr<const BucketTable> core_table() override {
+        return map_.images.empty() ? nullptr : map_.images.front().to_buckets();
+    }
+
     void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
         for (size_t i = 0; i < addresses.size(); ++i)
             answers[i] = finder_.find(addresses[i]);

@@ -160,11 +160,4 @@ std::vector<uint32_t> SymbolTable::starting_with(std::string_view prefix) const 
     return found;
 }
 
-std::optional<uint64_t> SymbolTable::address_of(std::string_view wanted) const {
-    for (const uint32_t index : starting_with(wanted))
-        if (name(index) == wanted)
-            return address(index);
-    return std::nullopt;
-}
-
 } // namespace ksr

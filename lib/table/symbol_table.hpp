@@ -52,8 +52,6 @@ public:
     // In the order in which the rows were given.
     std::vector<uint32_t> starting_with(std::string_view prefix) const;
 
-    std::optional<uint64_t> address_of(std::string_view name) const;
-
 private:
     size_t name_position(size_t index) const;
     size_t nth_by_name(size_t rank) const;

@@ -2,6 +2,7 @@
 """Times commands beside their peers, and prints the rows of the performance tables."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -44,13 +45,16 @@ class Command:
         if self.before:
             self.before()
         argv = [*prefix, *map(str, self.argv)]
-        env = {**os.environ, **self.env}
+        # The search of PATH and the encoding of the environment are no part of the command.
+        program = shutil.which(argv[0]) or argv[0]
+        env = {os.fsencode(name): os.fsencode(value)
+               for name, value in {**os.environ, **self.env}.items()}
         with open(self.stdin or os.devnull) as source, open(self.stdout, "w") as sink, \
                 tempfile.TemporaryFile("w+") as errors:
             streams = [(os.POSIX_SPAWN_DUP2, stream.fileno(), number)
                        for number, stream in enumerate((source, sink, errors))]
             start = time.perf_counter()
-            process = os.posix_spawnp(argv[0], argv, env, file_actions=streams)
+            process = os.posix_spawn(program, argv, env, file_actions=streams)
             _, status, usage = os.wait4(process, 0)
             wall = time.perf_counter() - start
             if (code := os.waitstatus_to_exitcode(status)) not in self.statuses:

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
 // Times a namer from inside its process. FILE holds raw 64-bit addresses.
-//   stopwatch cold WHO FILE COUNT ROUNDS     seconds and new resident bytes, from a new resolver
+//   stopwatch cold WHO FILE COUNT ROUNDS     seconds from a new resolver; of one round, bytes too
 //   stopwatch warm WHO FILE THREADS ROUNDS   seconds for each address, once all have been seen
 //   stopwatch load COUNT                     keeps BPF programs loaded until its input ends
 #include "bench/namers.hpp"
@@ -48,13 +48,15 @@ void name_all(Namer &namer, const std::vector<uint64_t> &addresses) {
 }
 
 void time_cold(const std::string &who, const std::vector<uint64_t> &addresses, int rounds) {
+    // Only a first round shows the memory, and measuring it between rounds would disturb them.
+    const bool once = rounds == 1;
     for (resident_bytes(); rounds-- > 0;) {
-        const long before = resident_bytes();
+        const long before = once ? resident_bytes() : 0;
         const Clock::time_point start = Clock::now();
         const std::unique_ptr<Namer> namer = open_namer(who);
         name_all(*namer, addresses);
         const double seconds = seconds_since(start);
-        std::printf("%g %ld\n", seconds, resident_bytes() - before);
+        std::printf("%g %ld\n", seconds, once ? resident_bytes() - before : 0);
     }
 }
 

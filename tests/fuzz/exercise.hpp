@@ -23,6 +23,9 @@ inline void exercise(const ksr::KernelMap &map) {
     });
     ksr::Pattern("vfs_read").visit_matches(map, [](const ksymres_entry &) { return 0; });
     ksr::keep_hits(map, addresses);
+    if (const auto table = map.images.empty() ? nullptr : map.images.front().to_buckets())
+        for (ksr::Symbol symbol{}; const uint64_t address : addresses)
+            check(!table->find(address, 0, symbol) || symbol.offset < symbol.size);
 
     const ksr::KernelMap copy =
         ksr::parse_snapshot(ksr::Bytes::from(ksr::serialize_snapshot(map)), "copy");

@@ -174,6 +174,30 @@ TEST_F(Files, RandomTablesAgreeWithALinearSearch) {
     }
 }
 
+TEST_F(Files, AnswerAlikeBeforeAndAfterTheSwitchToBuckets) {
+    std::mt19937_64 random(13);
+    std::ostringstream file;
+    uint64_t end = core;
+    for (int i = 0; i < 9000; ++i) {
+        file << std::hex << end << " t s" << i << (i % 500 == 499 ? "\n--\n" : "\n");
+        end += i % 9 == 0 ? 0 : random() % (i % 100 == 0 ? 2000 : 60);
+    }
+    const ksr::KernelMap map = ksr::parse_symbol_file(file.str(), "it", 0);
+    const ksr::MapFinder finder(map);
+    const Resolver resolver = open(file.str());
+    for (const unsigned bias : {0, 0, 1}) {
+        for (uint64_t address = core - 3; address < end + 300; address += 1 + random() % 9) {
+            const ksr::Answer expected = finder.find(address - bias);
+            const ksymres_symbol symbol =
+                resolver.resolve(address, bias * KSYMRES_RESOLVE_BACKTRACE);
+            ASSERT_EQ(std::tuple(std::string_view(symbol.name, symbol.name_length), symbol.offset,
+                                 symbol.size),
+                      std::tuple(expected.name, symbol.name ? address - expected.start : 0,
+                                 expected.size.value_or(0)));
+        }
+    }
+}
+
 class Snapshots : public Files {
 protected:
     std::string saved() {

@@ -32,8 +32,12 @@ bool looks_like_option(const std::string &argument) {
 
 } // namespace
 
-Flags::Flags(const std::string &name, const std::string &summary)
-    : app_(std::make_unique<CLI::App>(summary, name)) {
+Flags::Flags(std::string name, const std::string &summary, std::vector<std::string> arguments)
+    : name_(std::move(name)), arguments_(std::move(arguments)) {
+    // With no option there is nothing to parse, and setting up would take longer than the answer.
+    if (std::ranges::none_of(arguments_, looks_like_option))
+        return;
+    app_ = std::make_unique<CLI::App>(summary, name_);
     app_->allow_extras();
     app_->set_help_flag("-h,--help", "Print this help");
     app_->set_version_flag("-V,--version", std::string("ksymres ") + ksymres_version(),
@@ -43,24 +47,30 @@ Flags::Flags(const std::string &name, const std::string &summary)
 Flags::~Flags() = default;
 
 void Flags::flag(const char *names, bool &target, const char *help) {
-    app_->add_flag(names, target, help);
+    if (app_)
+        app_->add_flag(names, target, help);
 }
 
 void Flags::option(const char *names, const char *value_name, std::string &target,
                    const char *help) {
     // An unset shell variable must not quietly turn a file into the running kernel.
-    app_->add_option(names, target, help)
-        ->option_text(value_name)
-        ->check([](const std::string &value) { return value.empty() ? "the value is empty" : ""; });
+    if (app_)
+        app_->add_option(names, target, help)
+            ->option_text(value_name)
+            ->check(
+                [](const std::string &value) { return value.empty() ? "the value is empty" : ""; });
 }
 
 void Flags::option(const char *names, const char *value_name, std::vector<std::string> &target,
                    const char *help) {
-    app_->add_option(names, target, help)->option_text(value_name)->allow_extra_args(false);
+    if (app_)
+        app_->add_option(names, target, help)->option_text(value_name)->allow_extra_args(false);
 }
 
 void Flags::choice(const char *names, std::vector<std::string> choices, std::string &target,
                    const char *help) {
+    if (!app_)
+        return;
     const std::string listed = CLI::detail::join(choices, "|");
     app_->add_option(names, target, help)
         ->option_text(listed)
@@ -79,24 +89,28 @@ void Flags::operands(const char *usage, std::vector<std::string> &target, size_t
 }
 
 void Flags::stop_at_first_operand() {
-    app_->prefix_command();
+    if (app_)
+        app_->prefix_command();
 }
 
 void Flags::footer(const std::string &text) {
-    app_->footer(text);
+    if (app_)
+        app_->footer(text);
 }
 
 std::string Flags::help() const {
-    app_->formatter(std::make_shared<HelpFormatter>("Usage: " + app_->get_name() + " [OPTIONS]" +
-                                                    (operands_ ? ' ' + operand_usage_ : "") +
-                                                    '\n'));
+    app_->formatter(std::make_shared<HelpFormatter>(
+        "Usage: " + name_ + " [OPTIONS]" + (operands_ ? ' ' + operand_usage_ : "") + '\n'));
     return app_->help();
 }
 
-bool Flags::parse(const std::vector<std::string> &arguments) {
-    const auto refuse = [&](const std::string &problem) {
-        throw Failure(exit_bad_input, problem + "; see: " + app_->get_name() + " --help");
-    };
+void Flags::refuse(const std::string &problem) const {
+    throw Failure(exit_bad_input, problem + "; see: " + name_ + " --help");
+}
+
+// Leaves only the operands in arguments_.
+bool Flags::parse_options() {
+    const std::vector<std::string> arguments = std::move(arguments_);
     const auto print = [](const std::string &text) {
         Output output;
         output.put(text);
@@ -115,7 +129,7 @@ bool Flags::parse(const std::vector<std::string> &arguments) {
         refuse(error.what());
     }
 
-    std::vector<std::string> operands = app_->remaining();
+    std::vector<std::string> &operands = arguments_ = app_->remaining();
     const bool launcher = app_->get_prefix_command();
     for (const std::string &operand : operands) {
         if (looks_like_option(operand))
@@ -126,12 +140,18 @@ bool Flags::parse(const std::vector<std::string> &arguments) {
     if (separator != arguments.end())
         operands.insert(operands.end(), separator + (launcher && !operands.empty() ? 0 : 1),
                         arguments.end());
-    if (operands.size() < least_operands_)
+    return true;
+}
+
+bool Flags::parse() {
+    if (app_ && !parse_options())
+        return false;
+    if (arguments_.size() < least_operands_)
         refuse("expected " + operand_usage_);
-    if (operands.size() > most_operands_)
-        refuse("unexpected argument '" + operands[most_operands_] + "'");
+    if (arguments_.size() > most_operands_)
+        refuse("unexpected argument '" + arguments_[most_operands_] + "'");
     if (operands_)
-        *operands_ = std::move(operands);
+        *operands_ = std::move(arguments_);
     return true;
 }
 

@@ -16,7 +16,7 @@ namespace tool {
 class Flags {
 public:
     // `name` is what the user typed, such as "ksymres lookup".
-    Flags(const std::string &name, const std::string &summary);
+    Flags(std::string name, const std::string &summary, std::vector<std::string> arguments);
     ~Flags();
 
     void flag(const char *names, bool &target, const char *help);
@@ -36,12 +36,16 @@ public:
     void footer(const std::string &text);
 
     // False if it printed the help or the version instead. Bad usage is a Failure.
-    bool parse(const std::vector<std::string> &arguments);
+    bool parse();
 
 private:
     std::string help() const;
+    bool parse_options();
+    [[noreturn]] void refuse(const std::string &problem) const;
 
-    std::unique_ptr<CLI::App> app_;
+    std::string name_;
+    std::vector<std::string> arguments_;
+    std::unique_ptr<CLI::App> app_; // null if no argument is an option
     std::string operand_usage_;
     std::vector<std::string> *operands_ = nullptr;
     size_t least_operands_ = 0;

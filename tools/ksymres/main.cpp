@@ -34,9 +34,9 @@ int run(std::vector<std::string> arguments, Output &output) {
     const CommandEntry &entry = take_command(arguments);
     const std::unique_ptr<Command> command = entry.create();
     Flags flags(entry.name.empty() ? "ksymres" : "ksymres " + std::string(entry.name),
-                entry.summary);
+                entry.summary, std::move(arguments));
     command->declare(flags);
-    return flags.parse(arguments) ? command->run(output) : exit_ok;
+    return flags.parse() ? command->run(output) : exit_ok;
 }
 
 template <class Action>
