@@ -118,7 +118,7 @@ def guest(ksymres, debug_root, vmlinux, tmp_path_factory):
         modprobe xfs
         grep ' [tTwW] ' /proc/kallsyms | cut -d' ' -f1 | "$ksymres" >functions.txt || true
         perf record -q -N -g -e cpu-clock:k -F 200 --no-bpf-event -o /tmp/perf.data -- \\
-            dd if=/dev/zero of=/dev/null bs=4k count=100k status=none
+            dd if=/dev/zero of=/dev/null bs=4k count=1000k status=none
         PATH=$PWD/bin:$PATH perf script -i /tmp/perf.data -G --vmlinux "$vmlinux" \\
             -F ip,sym,srcline >srcline.txt
         perf script -i /tmp/perf.data -G -F ip | "$ksymres" --lines --json >sampled.json
