@@ -10,7 +10,7 @@
 #include "ksymres_uapi.h"
 
 #define KSYMRES_MAX_BATCH	4096
-#define KSYMRES_RESOLVE_FLAGS	KSYMRES_IOC_BACKTRACE
+#define KSYMRES_RESOLVE_FLAGS	KSYMRES_REQUEST_BACKTRACE
 
 /* access.c */
 
@@ -42,13 +42,13 @@ struct ksymres_place {
 int ksymres_tracking_init(void);
 void ksymres_tracking_exit(void);
 u64 ksymres_generation(void);
-bool ksymres_may_be_in_module(unsigned long address);
 
-/* Between these two, the generation is constant and no tracked module is freed. */
+/* Between these two, no module finishes loading or is freed, and the generation is constant. */
 void ksymres_lock_modules(void);
 void ksymres_unlock_modules(void);
 
 /* These need that lock. */
+bool ksymres_is_being_freed(unsigned long address);
 bool ksymres_locate(unsigned long address, struct ksymres_place *place);
 const struct module *ksymres_find_module(const char *name);
 u32 ksymres_count_modules(void);
@@ -69,6 +69,5 @@ void ksymres_ioctl_exit(void);
 
 int ksymres_netlink_init(void);
 void ksymres_netlink_exit(void);
-void ksymres_announce(enum ksymres_genl_command event, const char *module, u64 generation);
 
 #endif /* KSYMRES_H */

@@ -10,33 +10,32 @@ static int __init ksymres_init(void)
 {
 	int err;
 
-	/* Netlink comes first, because tracking announces through it. */
-	err = ksymres_netlink_init();
+	err = ksymres_tracking_init();
 	if (err)
 		return err;
 
-	err = ksymres_tracking_init();
-	if (err)
-		goto exit_netlink;
-
-	err = ksymres_ioctl_init();
+	err = ksymres_netlink_init();
 	if (err)
 		goto exit_tracking;
 
+	err = ksymres_ioctl_init();
+	if (err)
+		goto exit_netlink;
+
 	return 0;
 
-exit_tracking:
-	ksymres_tracking_exit();
 exit_netlink:
 	ksymres_netlink_exit();
+exit_tracking:
+	ksymres_tracking_exit();
 	return err;
 }
 
 static void __exit ksymres_exit(void)
 {
 	ksymres_ioctl_exit();
-	ksymres_tracking_exit();
 	ksymres_netlink_exit();
+	ksymres_tracking_exit();
 }
 
 module_init(ksymres_init);

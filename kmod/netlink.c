@@ -2,6 +2,7 @@
 /* The generic netlink family. */
 
 #include <linux/mm.h>
+#include <linux/notifier.h>
 #include <linux/slab.h>
 #include <net/genetlink.h>
 #include <net/net_namespace.h>
@@ -147,8 +148,7 @@ static int handle_resolve(struct sk_buff *request, struct genl_info *info)
 	return err;
 }
 
-static struct sk_buff *new_event(enum ksymres_genl_command event, const char *module,
-				 u64 generation)
+static struct sk_buff *new_event(enum ksymres_genl_command event, const char *module)
 {
 	struct sk_buff *message;
 	void *header;
@@ -161,7 +161,7 @@ static struct sk_buff *new_event(enum ksymres_genl_command event, const char *mo
 	header = genlmsg_put(message, 0, 0, &family, 0, event);
 	if (!header ||
 	    nla_put_string(message, KSYMRES_ATTR_MODULE, module) ||
-	    put_u64(message, KSYMRES_ATTR_GENERATION, generation)) {
+	    put_u64(message, KSYMRES_ATTR_GENERATION, ksymres_generation())) {
 		nlmsg_free(message);
 		return NULL;
 	}
@@ -173,7 +173,7 @@ static struct sk_buff *new_event(enum ksymres_genl_command event, const char *mo
  * Modules belong to no network namespace, so listeners in all of them hear.
  * genlmsg_multicast_allns() would not tell them of a loss for lack of memory.
  */
-void ksymres_announce(enum ksymres_genl_command event, const char *module, u64 generation)
+static void announce(enum ksymres_genl_command event, const char *module)
 {
 	struct sk_buff *message;
 	struct net *net;
@@ -183,7 +183,7 @@ void ksymres_announce(enum ksymres_genl_command event, const char *module, u64 g
 		if (genl_has_listeners(&family, net, 0) <= 0)
 			continue;
 
-		message = new_event(event, module, generation);
+		message = new_event(event, module);
 		if (message)
 			genlmsg_multicast_netns(&family, net, message, 0, 0, GFP_ATOMIC);
 		else
@@ -191,6 +191,23 @@ void ksymres_announce(enum ksymres_genl_command event, const char *module, u64 g
 	}
 	rcu_read_unlock();
 }
+
+static int on_module_event(struct notifier_block *block, unsigned long state, void *data)
+{
+	const struct module *mod = data;
+
+	if (state == MODULE_STATE_LIVE)
+		announce(KSYMRES_CMD_MODULE_LOADED, mod->name);
+	else if (state == MODULE_STATE_GOING)
+		announce(KSYMRES_CMD_MODULE_UNLOADED, mod->name);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block module_notifier = {
+	.notifier_call = on_module_event,
+	/* After tracking's, so that a listener who asks at once finds the change made. */
+	.priority = -1,
+};
 
 static const struct nla_policy resolve_policy[] = {
 	[KSYMRES_ATTR_FLAGS] = { .type = NLA_U32 },
@@ -230,10 +247,22 @@ static struct genl_family family __ro_after_init = {
 
 int __init ksymres_netlink_init(void)
 {
-	return genl_register_family(&family);
+	int err;
+
+	err = genl_register_family(&family);
+	if (err)
+		return err;
+
+	err = register_module_notifier(&module_notifier);
+	if (err)
+		genl_unregister_family(&family);
+	return err;
 }
 
 void ksymres_netlink_exit(void)
 {
+	unregister_module_notifier(&module_notifier);
+	/* The loader's own event comes only when the family is gone. */
+	announce(KSYMRES_CMD_MODULE_UNLOADED, KBUILD_MODNAME);
 	genl_unregister_family(&family);
 }

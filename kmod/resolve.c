@@ -47,8 +47,14 @@ static void parse_symbol(struct ksymres_result *result)
 	result->strings_size += answer->module_len + 1;
 }
 
-static void look_up(unsigned long address, struct ksymres_result *result)
+/* Needs the modules locked. */
+static void look_up(unsigned long address, u64 generation, struct ksymres_result *result)
 {
+	struct ksymres_answer *answer = &result->answer;
+	struct ksymres_place place;
+	/* Locate first: a module that is stable by then stays so for the look-up. */
+	bool located = ksymres_locate(address, &place);
+
 	/*
 	 * Until commit 3b07086444f8, sprint_symbol() reads the module's name
 	 * after it has stopped protecting the module.
@@ -56,21 +62,7 @@ static void look_up(unsigned long address, struct ksymres_result *result)
 	rcu_read_lock();
 	sprint_symbol(result->strings, address);
 	rcu_read_unlock();
-
 	parse_symbol(result);
-}
-
-static void look_up_and_locate(unsigned long address, u64 generation,
-			       struct ksymres_result *result)
-{
-	struct ksymres_answer *answer = &result->answer;
-	struct ksymres_place place;
-	bool located;
-
-	ksymres_lock_modules();
-	/* Locate first: a module that is stable by then stays so for the look-up. */
-	located = ksymres_locate(address, &place);
-	look_up(address, result);
 
 	if (located && answer->module_len &&
 	    !strcmp(result->strings + answer->module, place.mod->name)) {
@@ -79,14 +71,13 @@ static void look_up_and_locate(unsigned long address, u64 generation,
 		if (place.stable && generation == ksymres_generation())
 			answer->flags = KSYMRES_ANSWER_STABLE;
 	}
-	ksymres_unlock_modules();
 }
 
 /* @generation is the one that the reply will carry. Fails only on a fatal signal. */
 int ksymres_resolve(u64 address, u32 flags, u64 generation, struct ksymres_result *result)
 {
 	struct ksymres_answer *answer = &result->answer;
-	unsigned long step_back = flags & KSYMRES_IOC_BACKTRACE ? 1 : 0;
+	unsigned long step_back = flags & KSYMRES_REQUEST_BACKTRACE ? 1 : 0;
 	unsigned long target = address - step_back;
 
 	/* An address in a module costs a scan of all its symbols, with preemption off. */
@@ -100,10 +91,10 @@ int ksymres_resolve(u64 address, u32 flags, u64 generation, struct ksymres_resul
 	if (address != (unsigned long)address)
 		return 0;
 
-	if (ksymres_may_be_in_module(target))
-		look_up_and_locate(target, generation, result);
-	else
-		look_up(target, result);
+	ksymres_lock_modules();
+	if (!ksymres_is_being_freed(target))
+		look_up(target, generation, result);
+	ksymres_unlock_modules();
 
 	if (answer->status == KSYMRES_ANSWER_FOUND)
 		answer->offset += step_back;

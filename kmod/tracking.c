@@ -27,21 +27,14 @@ struct tracked_module {
 
 static DECLARE_RWSEM(modules_lock);
 static LIST_HEAD(tracked_modules);
-static bool stopped;
+static unsigned long lowest_address = ULONG_MAX, highest_address;
 
 /* Written under the lock, and read without it. */
 static atomic64_t current_generation;
-static unsigned long lowest_address = ULONG_MAX, highest_address;
 
 u64 ksymres_generation(void)
 {
 	return atomic64_read(&current_generation);
-}
-
-/* Spares core addresses the lock and the walk of the list. */
-bool ksymres_may_be_in_module(unsigned long address)
-{
-	return address >= READ_ONCE(lowest_address) && address < READ_ONCE(highest_address);
 }
 
 void ksymres_lock_modules(void)
@@ -69,12 +62,45 @@ static unsigned int region_limit(bool stable)
 	return stable ? KSYMRES_MEM_INIT_TEXT : KSYMRES_MEM_SLOTS;
 }
 
+/* Spares core addresses a walk of the list. */
+static bool may_be_in_module(unsigned long address)
+{
+	return address >= lowest_address && address < highest_address;
+}
+
+/*
+ * Such an address must not be looked up. do_init_module() takes the init regions
+ * out of the address tree and clears their bounds with no grace period between,
+ * and __module_address() has a BUG_ON() for a reader that sees only the second.
+ * A module that is still COMING cannot get there, since its LIVE event needs the lock.
+ */
+bool ksymres_is_being_freed(unsigned long address)
+{
+	const struct tracked_module *entry;
+
+	lockdep_assert_held(&modules_lock);
+	if (!may_be_in_module(address))
+		return false;
+
+	list_for_each_entry(entry, &tracked_modules, node) {
+		if (READ_ONCE(entry->mod->state) != MODULE_STATE_COMING &&
+		    within_module_init(address, entry->mod))
+			return true;
+	}
+	/* Having seen cleared bounds, see the tree without them. Pairs with latch_tree_erase(). */
+	smp_rmb();
+	return false;
+}
+
 bool ksymres_locate(unsigned long address, struct ksymres_place *place)
 {
 	const struct tracked_module *entry;
 	unsigned int i;
 
 	lockdep_assert_held(&modules_lock);
+	if (!may_be_in_module(address))
+		return false;
+
 	list_for_each_entry(entry, &tracked_modules, node) {
 		place->mod = entry->mod;
 		place->stable = is_stable(entry->mod);
@@ -153,7 +179,7 @@ static int track(const struct module *mod, gfp_t gfp)
 	struct tracked_module *entry;
 	unsigned int i;
 
-	if (stopped || find_entry(mod))
+	if (find_entry(mod))
 		return 0;
 
 	entry = kzalloc(sizeof(*entry), gfp);
@@ -167,8 +193,8 @@ static int track(const struct module *mod, gfp_t gfp)
 
 		if (!region->size)
 			continue;
-		WRITE_ONCE(lowest_address, min(lowest_address, region->start));
-		WRITE_ONCE(highest_address, max(highest_address, region->start + region->size));
+		lowest_address = min(lowest_address, region->start);
+		highest_address = max(highest_address, region->start + region->size);
 	}
 	list_add(&entry->node, &tracked_modules);
 	return 0;
@@ -185,7 +211,6 @@ static void forget(struct tracked_module *entry)
 static int on_module_event(struct notifier_block *block, unsigned long state, void *data)
 {
 	const struct module *mod = data;
-	u64 generation;
 
 	down_write(&modules_lock);
 	/* LIVE tracks too, for a module that was past COMING but not in sysfs when we started. */
@@ -193,13 +218,8 @@ static int on_module_event(struct notifier_block *block, unsigned long state, vo
 		forget(find_entry(mod));
 	else
 		track(mod, GFP_KERNEL | __GFP_NOFAIL);
-	generation = atomic64_inc_return(&current_generation);
+	atomic64_inc(&current_generation);
 	up_write(&modules_lock);
-
-	if (state == MODULE_STATE_LIVE)
-		ksymres_announce(KSYMRES_CMD_MODULE_LOADED, mod->name, generation);
-	else if (state == MODULE_STATE_GOING)
-		ksymres_announce(KSYMRES_CMD_MODULE_UNLOADED, mod->name, generation);
 	return NOTIFY_OK;
 }
 
@@ -259,12 +279,7 @@ void ksymres_tracking_exit(void)
 {
 	struct tracked_module *entry, *next;
 
-	/* Netlink still answers, and must not see an entry that no event would remove. */
-	down_write(&modules_lock);
-	stopped = true;
+	unregister_module_notifier(&module_notifier);
 	list_for_each_entry_safe(entry, next, &tracked_modules, node)
 		forget(entry);
-	up_write(&modules_lock);
-
-	unregister_module_notifier(&module_notifier);
 }

@@ -117,7 +117,7 @@ struct ksymres_answer {
  * ksymres_ioc_resolve.flags: %pB. The symbol and region are those of
  * address - 1, and the offsets those of the address itself.
  */
-#define KSYMRES_IOC_BACKTRACE	(1U << 0)
+#define KSYMRES_REQUEST_BACKTRACE	(1U << 0)
 
 /**
  * struct ksymres_ioc_resolve - argument of KSYMRES_IOC_RESOLVE
@@ -125,11 +125,14 @@ struct ksymres_answer {
  * @answers: points to room for @count struct ksymres_answer
  * @strings: points to @strings_size bytes that receive the names
  * @count: zero to max_batch
- * @flags: KSYMRES_IOC_BACKTRACE
+ * @flags: KSYMRES_REQUEST_BACKTRACE
  * @strings_size: in bytes
  * @answered: out; less than @count if @strings filled up. Ask again for the rest.
  * @generation: out; read before the first look-up
  * @reserved: zero
+ *
+ * A module's init regions are unknown from the moment that its init function
+ * has returned, which is a little before the kernel stops naming them.
  *
  * E2BIG: @count is above max_batch. ENOSPC: @strings cannot hold even the first
  * answer. EINTR: a fatal signal arrived.
@@ -257,7 +260,10 @@ enum ksymres_genl_command {
 	KSYMRES_CMD_RESOLVE,
 	/* Event, when a module has finished loading: MODULE, GENERATION. */
 	KSYMRES_CMD_MODULE_LOADED,
-	/* Event, when a module is going, even after a failed load: the same. */
+	/*
+	 * Event, when a module is going, even after a failed load: the same. After
+	 * the one for ksymres itself, listeners are no longer in the group.
+	 */
 	KSYMRES_CMD_MODULE_UNLOADED,
 };
 
@@ -270,7 +276,7 @@ enum ksymres_genl_attribute {
 	KSYMRES_ATTR_MAX_BATCH,		/* u32 */
 	KSYMRES_ATTR_GENERATION,	/* u64 */
 	KSYMRES_ATTR_CORE_ADDRESS,	/* u64 */
-	KSYMRES_ATTR_FLAGS,		/* u32: KSYMRES_IOC_BACKTRACE */
+	KSYMRES_ATTR_FLAGS,		/* u32: KSYMRES_REQUEST_BACKTRACE */
 	KSYMRES_ATTR_ADDRESSES,		/* one or more __u64, aligned to 4 bytes only */
 	KSYMRES_ATTR_ANSWERS,		/* struct ksymres_answer, likewise */
 	KSYMRES_ATTR_STRINGS,		/* the names that the answers point into */

@@ -6,6 +6,7 @@
 #include "needs.h"
 
 #define HOLD_INIT	"/sys/module/" FIXTURE_MODULE "/parameters/hold_init"
+#define HOLD_LIVE	"/sys/module/" FIXTURE_MODULE "/parameters/hold_live"
 
 /* The fixture is held in its init function until finish_loading(). */
 FIXTURE(known) {
@@ -46,6 +47,7 @@ FIXTURE_TEARDOWN(known)
 {
 	close(self->reference);
 	write_text(HOLD_INIT, "0");
+	write_text(HOLD_LIVE, "0");
 	waitpid(self->loader, NULL, 0);
 	unload_fixture(FIXTURE_MODULE);
 	unload_fixture(FIXTURE_OTHER_MODULE);
@@ -74,7 +76,7 @@ static void compare(struct __test_metadata *_metadata, FIXTURE_DATA(known) *self
 		};
 		char *rest = text;
 
-		batch.request.flags = *specifier == 'B' ? KSYMRES_IOC_BACKTRACE : 0;
+		batch.request.flags = *specifier == 'B' ? KSYMRES_REQUEST_BACKTRACE : 0;
 		ASSERT_EQ(0, call(self->reference, FIXTURE_IOC_FORMAT, &format));
 		ASSERT_EQ(0, call(self->fd, KSYMRES_IOC_RESOLVE, &batch.request));
 		ASSERT_EQ(count, batch.request.answered);
@@ -118,7 +120,7 @@ static void expect_place(struct __test_metadata *_metadata, FIXTURE_DATA(known) 
 		const struct ksymres_answer *answer;
 
 		ASSERT_EQ(0, resolve_one(self->fd, address + step,
-					 step ? KSYMRES_IOC_BACKTRACE : 0, &batch));
+					 step ? KSYMRES_REQUEST_BACKTRACE : 0, &batch));
 		answer = batch.answers;
 		ASSERT_EQ(KSYMRES_ANSWER_FOUND, answer->status);
 		EXPECT_STREQ(name, batch.strings + answer->name);
@@ -162,6 +164,32 @@ TEST_F_TIMEOUT(known, during_init, 300)
 		     KSYMRES_MEM_INIT_DATA, 0);
 	expect_place(_metadata, self, self->at.init_rodata, "fixture_init_rodata",
 		     KSYMRES_MEM_INIT_RODATA, 0);
+}
+
+/* The kernel would still name these, but can hit a BUG_ON() if it frees them meanwhile. */
+TEST_F(known, init_regions_are_not_looked_up_once_init_has_returned)
+{
+	__u64 generation = device_info(self->fd).generation;
+	char text[LINE_SIZE] = "";
+	struct fixture_format format = {
+		.addresses = POINTER(&self->at.init_text),
+		.text = POINTER(text),
+		.count = 1,
+		.specifier = 's',
+		.text_size = sizeof(text),
+	};
+
+	ASSERT_EQ(0, write_text(HOLD_LIVE, "1"));
+	ASSERT_EQ(0, write_text(HOLD_INIT, "0"));
+	while (device_info(self->fd).generation == generation)
+		usleep(5000);
+
+	ASSERT_EQ(0, call(self->reference, FIXTURE_IOC_FORMAT, &format));
+	EXPECT_STREQ("fixture_init_text [" FIXTURE_MODULE "]\n", text);
+	EXPECT_TRUE(is_unknown(self->fd, self->at.init_text));
+	EXPECT_TRUE(is_unknown(self->fd, self->at.init_data));
+	EXPECT_TRUE(is_unknown(self->fd, self->at.init_rodata));
+	expect_place(_metadata, self, self->at.twins[0], "fixture_twin", KSYMRES_MEM_TEXT, 0);
 }
 
 TEST_F_TIMEOUT(known, after_init, 300)
@@ -225,7 +253,7 @@ TEST_F(known, text_region_bounds_the_last_function)
 	finish_loading(_metadata, self);
 	ASSERT_EQ(0, find_module(self->fd, FIXTURE_MODULE, &record));
 	end = record.regions[KSYMRES_MEM_TEXT].start + record.regions[KSYMRES_MEM_TEXT].size;
-	ASSERT_EQ(0, resolve_one(self->fd, end, KSYMRES_IOC_BACKTRACE, &batch));
+	ASSERT_EQ(0, resolve_one(self->fd, end, KSYMRES_REQUEST_BACKTRACE, &batch));
 	EXPECT_EQ(KSYMRES_MEM_TEXT, batch.answers->region);
 	EXPECT_EQ(batch.answers->size, batch.answers->offset);
 }

@@ -82,7 +82,7 @@ TEST_F(netlink, resolve)
 	struct ksymres_module_record own;
 
 	ASSERT_EQ(0, find_module(self->fd, "ksymres", &own));
-	for (__u32 flags = 0; flags <= KSYMRES_IOC_BACKTRACE; flags++) {
+	for (__u32 flags = 0; flags <= KSYMRES_REQUEST_BACKTRACE; flags++) {
 		struct batch batch = new_batch(3, self->info.core_address);
 
 		batch.addresses[1] = 0;
@@ -138,7 +138,7 @@ TEST_F(netlink, bad_flags)
 {
 	const __u64 zero = 0;
 
-	for (__u32 flags = KSYMRES_IOC_BACKTRACE << 1; flags; flags <<= 1) {
+	for (__u32 flags = KSYMRES_REQUEST_BACKTRACE << 1; flags; flags <<= 1) {
 		start_resolve(self, &zero, sizeof(zero));
 		genl_put(&message, KSYMRES_ATTR_FLAGS, &flags, sizeof(flags));
 		expect_invalid(_metadata, self);

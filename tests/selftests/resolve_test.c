@@ -182,7 +182,7 @@ TEST_F(device, unknown_flags)
 {
 	struct ksymres_ioc_resolve request = self->batch.request;
 
-	for (request.flags = KSYMRES_IOC_BACKTRACE << 1; request.flags; request.flags <<= 1)
+	for (request.flags = KSYMRES_REQUEST_BACKTRACE << 1; request.flags; request.flags <<= 1)
 		expect_failure(_metadata, self, request, EINVAL, 0);
 }
 
