@@ -2,6 +2,7 @@
 #include "kernel/backend.hpp"
 #include "kernel/bpf_namer.hpp"
 #include "kernel/host.hpp"
+#include "kernel/load_gate.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -26,6 +27,7 @@ public:
         if (result != 0)
             throw_errno("eBPF cannot find the kernel's text", -result);
         text_start_ = context.text_start;
+        gate_.emplace(text_start_);
     }
 
     uint64_t text_start() override { return text_start_; }
@@ -39,8 +41,7 @@ public:
         for (size_t done = 0, batch = 0; done < addresses.size(); ++batch) {
             NamerContext &context =
                 batch < contexts_.size() ? contexts_[batch] : contexts_.emplace_back();
-            const auto slots =
-                std::span(context.slots).first(std::min(namer_.slots, addresses.size() - done));
+            const auto slots = std::span(context.slots).first(run_length(addresses.subspan(done)));
             context.count = slots.size();
             for (size_t i = 0; i < slots.size(); ++i)
                 slots[i].address = addresses[done + i];
@@ -51,6 +52,15 @@ public:
     }
 
 private:
+    // A guarded address comes only first in a run, straight after the gate.
+    size_t run_length(std::span<const uint64_t> addresses) const {
+        size_t length = 1;
+        while (length < std::min(namer_.slots, addresses.size()) &&
+               !gate_->guards(addresses[length]))
+            ++length;
+        return length;
+    }
+
     // The first answer comes soonest from a program of one slot, and long batches from a wide one.
     void widen_if_it_pays(size_t count) {
         constexpr size_t runs_that_equal_a_load = 256;
@@ -69,6 +79,8 @@ private:
     void run(NamerContext &context, std::span<const NamerContext::Slot> slots) {
         constexpr int attempts = 100;
         for (int attempt = 0; attempt < attempts; ++attempt) {
+            if (gate_->guards(slots.front().address))
+                gate_->wait();
             run_namer(namer_, context);
             if (std::ranges::find(slots, -EBUSY, &NamerContext::Slot::length) == slots.end())
                 return;
@@ -86,6 +98,7 @@ private:
     size_t batched_ = 0;
     pid_t owner_ = getpid();
     uint64_t text_start_ = 0;
+    std::optional<LoadGate> gate_;
     // The answers point into these, so each batch of one resolve() has its own.
     std::deque<NamerContext> contexts_;
 };

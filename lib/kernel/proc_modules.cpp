@@ -3,6 +3,7 @@
 
 #include "kernel/host.hpp"
 #include "os/file.hpp"
+#include "os/text.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,12 +12,6 @@
 
 namespace ksr {
 namespace {
-
-std::string_view take_until(std::string_view &text, char separator) {
-    const std::string_view piece = text.substr(0, text.find(separator));
-    text.remove_prefix(std::min(piece.size() + 1, text.size()));
-    return piece;
-}
 
 uint64_t to_number(std::string_view text) {
     return std::strtoull(std::string(text).c_str(), nullptr, 0);
@@ -70,17 +65,31 @@ std::vector<ListedModule> read_proc_modules() {
         ListedModule &module = modules.emplace_back();
         module.name = take_until(line, ' ');
         module.size = to_number(take_until(line, ' '));
-        take_until(line, ' '); // reference count
-        take_until(line, ' '); // users
+        const std::string_view references = take_until(line, ' ');
+        const std::string_view users = take_until(line, ' ');
+        const uint64_t user_count = std::ranges::count(users, ',') - users.ends_with("],");
+        // A kernel that cannot unload modules counts nothing.
+        module.pinned = references == "-" || to_number(references) > user_count;
         module.live = take_until(line, ' ') == "Live";
         module.base = to_number(take_until(line, ' '));
     }
     return modules;
 }
 
+bool is_loading(const ListedModule &module) {
+    // The loader holds a reference until then, which spares us a file for most modules.
+    return module.pinned &&
+           to_number(try_read_file("/sys/module/" + module.name + "/initsize").value_or("")) != 0;
+}
+
 uint64_t module_instance(const std::string &name) {
     struct stat status {};
     return stat(("/sys/module/" + name).c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
+bool module_is_gone(const std::string &name, uint64_t instance) {
+    return try_read_file("/sys/module/" + name + "/initstate") == "going\n" ||
+           module_instance(name) != instance;
 }
 
 Module describe_module(const ListedModule &listed) {

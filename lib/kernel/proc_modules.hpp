@@ -12,8 +12,11 @@ struct ListedModule {
     uint64_t base = 0;
     uint64_t size = 0; // of all regions together
     bool live = false;
+    bool pinned = false; // by something other than the modules that use it
 
-    bool operator==(const ListedModule &) const = default;
+    bool operator==(const ListedModule &other) const {
+        return name == other.name && base == other.base && size == other.size && live == other.live;
+    }
 };
 
 struct Section {
@@ -23,8 +26,14 @@ struct Section {
 
 std::vector<ListedModule> read_proc_modules();
 
+// It still has its init regions, as it does for a moment after it is listed as live.
+bool is_loading(const ListedModule &module);
+
 // Differs between two loads of a module, even at one address.
 uint64_t module_instance(const std::string &name);
+
+// That instance has been unloaded, or is on its way out.
+bool module_is_gone(const std::string &name, uint64_t instance);
 
 Module describe_module(const ListedModule &listed);
 
