@@ -6,6 +6,7 @@
 #include "os/error.hpp"
 
 #include <algorithm>
+#include <ksymres/ksymres.h>
 
 namespace ksr {
 
@@ -26,13 +27,35 @@ inline void require(bool condition, const char *complaint) {
         throw Error(EINVAL, complaint);
 }
 
+inline void require_arguments(bool all_given) {
+    require(all_given, "an argument is NULL");
+}
+
+inline void require_known_flags(unsigned flags, unsigned known) {
+    require((flags & ~known) == 0, "a flag is set that this version of libksymres does not have");
+}
+
+inline void require_symbol_size(size_t size) {
+    constexpr size_t first_version = offsetof(ksymres_symbol, flags) + sizeof(uint16_t);
+    require(size >= first_version, "symbol_size is not sizeof(struct ksymres_symbol)");
+}
+
+// Between two versions of a struct. The fields that only the target has are zero.
+inline void copy_struct(void *to, size_t to_size, const void *from, size_t from_size) {
+    std::memcpy(to, from, std::min(to_size, from_size));
+    if (to_size > from_size)
+        std::memset(static_cast<char *>(to) + from_size, 0, to_size - from_size);
+}
+
 // Accepts options from a program built against an older or a newer header.
 template <class Options>
 Options read_options(const Options *given) {
     Options options{};
     if (!given)
         return options;
-    require(given->size >= sizeof given->size, "the size in the options is not set");
+    constexpr size_t largest_size = 4096;
+    require(given->size >= sizeof given->size && given->size <= largest_size,
+            "the size in the options is not set");
     const auto *bytes = reinterpret_cast<const char *>(given);
     const size_t known = std::min(given->size, sizeof options);
     if (std::any_of(bytes + known, bytes + given->size, [](char byte) { return byte != 0; }))

@@ -19,21 +19,14 @@ namespace {
 // Large batches are cut up, so that the copies stay small.
 constexpr size_t chunk_size = 16384;
 
-// The first versions of the structs.
-constexpr size_t least_symbol_size = offsetof(ksymres_symbol, flags) + sizeof(uint16_t);
+// The first version of the struct.
 constexpr size_t least_source_size = offsetof(ksymres_source, status) + sizeof(uint32_t);
-
-void copy_struct(void *to, size_t to_size, const void *from, size_t from_size) {
-    std::memcpy(to, from, std::min(to_size, from_size));
-    if (to_size > from_size)
-        std::memset(static_cast<char *>(to) + from_size, 0, to_size - from_size);
-}
 
 // Has find(first) fill lines->sources for each chunk, and hands the answers over.
 template <class Find>
 int answer(ksymres_lines *lines, const void *questions, size_t count, ksymres_source *sources,
            size_t source_size, Find find) {
-    require(lines && (count == 0 || (questions && sources)), "an argument is NULL");
+    require_arguments(lines && (count == 0 || (questions && sources)));
     require(source_size >= least_source_size, "source_size is not sizeof(struct ksymres_source)");
     const std::lock_guard lock(lines->turn);
     size_t done = 0;
@@ -61,11 +54,11 @@ void step_back_to_call(ksymres_symbol &symbol, unsigned flags) {
 
 int ksymres_lines_open(const ksymres_lines_options *given, ksymres_lines **lines) {
     return guarded([&] {
-        require(lines, "an argument is NULL");
+        require_arguments(lines);
         *lines = nullptr;
         const ksymres_lines_options options = read_options(given);
-        require((options.flags & ~KSYMRES_LINES_ALWAYS_INDEX) == 0 && options.reserved == 0,
-                "an unknown flag is set");
+        require_known_flags(options.flags, KSYMRES_LINES_ALWAYS_INDEX);
+        require(options.reserved == 0, "a reserved option is set");
         std::vector<std::string> paths;
         for (const char *const *path = options.paths; path && *path; ++path)
             paths.emplace_back(*path);
@@ -85,9 +78,8 @@ int ksymres_lines_find(ksymres_lines *lines, const ksymres_symbol *symbols, size
                        size_t symbol_size, unsigned flags, ksymres_source *sources,
                        size_t source_size) {
     return guarded([&] {
-        require((flags & ~KSYMRES_RESOLVE_BACKTRACE) == 0, "an unknown flag is set");
-        require(symbol_size >= least_symbol_size,
-                "symbol_size is not sizeof(struct ksymres_symbol)");
+        require_known_flags(flags, KSYMRES_RESOLVE_BACKTRACE);
+        require_symbol_size(symbol_size);
         return answer(lines, symbols, count, sources, source_size, [&](size_t next) {
             lines->symbols.resize(lines->sources.size());
             for (ksymres_symbol &symbol : lines->symbols) {

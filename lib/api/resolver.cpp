@@ -23,8 +23,6 @@ struct ksymres {
 
 namespace {
 
-constexpr const char *null_argument = "an argument is NULL";
-
 std::unique_ptr<MappedSource> open_source(const ksymres_options &options) {
     require(options.backend <= KSYMRES_BACKEND_SNAPSHOT, "the backend is not one that exists");
     require(options.reserved == 0, "a reserved option is set");
@@ -40,14 +38,13 @@ std::unique_ptr<MappedSource> open_source(const ksymres_options &options) {
     return open_file_source(backend, options.path, options.slide);
 }
 
-// For a caller built against a newer header: the fields that we lack are zero.
-void resolve_into_larger(Resolver &resolver, std::span<const uint64_t> addresses, unsigned flags,
+// For a caller built against another version of the header.
+void resolve_and_convert(Resolver &resolver, std::span<const uint64_t> addresses, unsigned flags,
                          char *symbols, size_t symbol_size) {
     std::vector<Symbol> ours(addresses.size());
     resolver.resolve(addresses, flags, ours.data());
     for (const Symbol &symbol : ours) {
-        std::memset(symbols, 0, symbol_size);
-        std::memcpy(symbols, &symbol, sizeof symbol);
+        copy_struct(symbols, symbol_size, &symbol, sizeof symbol);
         symbols += symbol_size;
     }
 }
@@ -70,7 +67,7 @@ int visit_module(const Module &module, ksymres_module_visitor visit, void *conte
 
 int ksymres_open(const ksymres_options *options, ksymres **resolver) {
     return guarded([&] {
-        require(resolver, null_argument);
+        require_arguments(resolver);
         *resolver = nullptr;
         *resolver = new ksymres{open_source(read_options(options))};
         return 0;
@@ -94,7 +91,7 @@ const char *ksymres_backend_name(ksymres_backend backend) {
 
 int ksymres_get_kernel(ksymres *resolver, const ksymres_kernel **kernel) {
     return guarded([&] {
-        require(resolver && kernel, null_argument);
+        require_arguments(resolver && kernel);
         *kernel = &resolver->resolver.kernel();
         return 0;
     });
@@ -107,14 +104,13 @@ const char *ksymres_region_name(ksymres_region region) {
 int ksymres_resolve(ksymres *resolver, const uint64_t *addresses, size_t count, unsigned flags,
                     ksymres_symbol *symbols, size_t symbol_size) {
     return guarded([&] {
-        require(resolver && (count == 0 || (addresses && symbols)), null_argument);
-        require(!(flags & ~(KSYMRES_RESOLVE_BACKTRACE | KSYMRES_RESOLVE_LOCATE)),
-                "a flag is set that this version of libksymres does not have");
-        require(symbol_size >= sizeof(Symbol), "symbol_size is not sizeof(struct ksymres_symbol)");
+        require_arguments(resolver && (count == 0 || (addresses && symbols)));
+        require_known_flags(flags, KSYMRES_RESOLVE_BACKTRACE | KSYMRES_RESOLVE_LOCATE);
+        require_symbol_size(symbol_size);
         if (symbol_size == sizeof(Symbol)) [[likely]]
             resolver->resolver.resolve({addresses, count}, flags, symbols);
         else
-            resolve_into_larger(resolver->resolver, {addresses, count}, flags,
+            resolve_and_convert(resolver->resolver, {addresses, count}, flags,
                                 reinterpret_cast<char *>(symbols), symbol_size);
         return 0;
     });
@@ -128,7 +124,7 @@ size_t ksymres_format(const ksymres_symbol *symbol, unsigned flags, char *buffer
 int ksymres_lookup(ksymres *resolver, const char *pattern, ksymres_entry_visitor visit,
                    void *context) {
     return guarded([&] {
-        require(resolver && visit, null_argument);
+        require_arguments(resolver && visit);
         const Pattern search(pattern ? pattern : "*");
         return search.visit_matches(resolver->map(search.scope()), [&](const ksymres_entry &entry) {
             return visit(&entry, context);
@@ -138,7 +134,7 @@ int ksymres_lookup(ksymres *resolver, const char *pattern, ksymres_entry_visitor
 
 int ksymres_list_modules(ksymres *resolver, ksymres_module_visitor visit, void *context) {
     return guarded([&] {
-        require(resolver && visit, null_argument);
+        require_arguments(resolver && visit);
         auto held = resolver->resolver.lock();
         const std::vector<Module> modules = resolver->source->modules("");
         held.unlock();
@@ -152,7 +148,7 @@ int ksymres_list_modules(ksymres *resolver, ksymres_module_visitor visit, void *
 int ksymres_save_snapshot(ksymres *resolver, const char *path, const uint64_t *hits,
                           size_t hit_count) {
     return guarded([&] {
-        require(resolver && path, null_argument);
+        require_arguments(resolver && path);
         KernelMap map = resolver->map(Scope::everything());
         if (hits)
             map = keep_hits(map, {hits, hit_count});

@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: MIT
 #include "api/boundary.hpp"
 #include "kernel/netlink_socket.hpp"
+#include "kernel/proc_modules.hpp"
 
 #include <ksymres/ksymres.h>
 
 using namespace ksr;
 
 struct ksymres_watch {
+    const uint64_t instance = module_instance(KSYMRES_DEVICE_NAME);
     NetlinkSocket socket;
+    // The socket stays silent for good once the module has gone, even if that is loaded again.
+    bool ended = false;
 };
 
 int ksymres_watch_open(ksymres_watch **watch) {
     return guarded([&] {
-        require(watch, "an argument is NULL");
+        require_arguments(watch);
         *watch = nullptr;
         auto opened = std::make_unique<ksymres_watch>();
         opened->socket.join_events();
@@ -32,7 +36,7 @@ int ksymres_watch_get_fd(ksymres_watch *watch) {
 int ksymres_watch_read(ksymres_watch *watch, ksymres_event_visitor visit, void *context) {
     using Received = NetlinkSocket::Received;
     return guarded([&] {
-        require(watch && visit, "an argument is NULL");
+        require_arguments(watch && visit);
         int stop = 0;
         bool lost = false;
         const auto deliver = [&](const NetlinkMessage &message) {
@@ -40,16 +44,25 @@ int ksymres_watch_read(ksymres_watch *watch, ksymres_event_visitor visit, void *
             // What was queued before a loss is stale: the caller is about to list the modules.
             if (lost || (!loaded && message.command != KSYMRES_CMD_MODULE_UNLOADED))
                 return;
-            const std::string module(message.attributes[KSYMRES_ATTR_MODULE]);
+            const std::string_view name = message.attributes[KSYMRES_ATTR_MODULE];
+            const std::string module(name.substr(0, name.find('\0')));
             const ksymres_event event{module.c_str(),
                                       loaded ? KSYMRES_EVENT_LOADED : KSYMRES_EVENT_UNLOADED};
+            watch->ended = !loaded && module == KSYMRES_DEVICE_NAME;
             stop = visit(&event, context);
         };
         for (Received received{}; stop == 0 && received != Received::nothing;) {
             received = watch->socket.receive(deliver);
             lost |= received == Received::overrun;
         }
-        const ksymres_event loss{nullptr, KSYMRES_EVENT_LOST};
-        return lost ? visit(&loss, context) : stop;
+        if (lost) {
+            watch->ended |= module_is_gone(KSYMRES_DEVICE_NAME, watch->instance);
+            const ksymres_event loss{nullptr, KSYMRES_EVENT_LOST};
+            stop = visit(&loss, context);
+        }
+        if (stop == 0 && watch->ended)
+            throw Error(ENODEV, "the module was unloaded, so no more events will come; run: sudo "
+                                "modprobe ksymres, and watch again");
+        return stop;
     });
 }

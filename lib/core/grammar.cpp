@@ -72,8 +72,7 @@ size_t format_symbol(const Symbol &symbol, unsigned flags, std::span<char> buffe
         printer.put_hex(symbol.address);
         return printer.finish();
     }
-    if (symbol.name_length != 0)
-        printer.put({symbol.name, symbol.name_length});
+    printer.put({symbol.name, symbol.name_length ? symbol.name_length : std::strlen(symbol.name)});
     if (!(flags & KSYMRES_FORMAT_NAME_ONLY)) {
         printer.put("+");
         printer.put_hex(symbol.offset);

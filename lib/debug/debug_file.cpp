@@ -35,12 +35,8 @@ Fd open_unpacked(const std::string &path) {
 
     const std::string content = decompress(read_file(path, unpacked_limit), unpacked_limit, path);
     Fd unpacked(memfd_create("ksymres-debug-file", MFD_CLOEXEC));
-    for (std::string_view rest = content; !rest.empty();) {
-        const ssize_t written = unpacked ? write(unpacked.get(), rest.data(), rest.size()) : -1;
-        if (written < 0)
-            throw_errno("cannot unpack " + path);
-        rest.remove_prefix(written);
-    }
+    if (!unpacked || !write_all(unpacked, content))
+        throw_errno("cannot unpack " + path);
     return unpacked;
 }
 

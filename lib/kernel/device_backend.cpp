@@ -31,7 +31,7 @@ Fd open_device() {
         throw Error(code, "the module is loaded, but there is no /dev/ksymres; in a container, add "
                           "--device /dev/ksymres");
     if (code == ENOENT || code == ENODEV || code == ENXIO)
-        throw Error(ENOENT, "the module is not loaded; run: sudo modprobe ksymres");
+        throw_module_not_loaded();
     throw_errno("cannot open /dev/ksymres", code);
 }
 

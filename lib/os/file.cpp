@@ -15,16 +15,6 @@
 namespace ksr {
 namespace {
 
-bool write_all(const Fd &fd, std::string_view content) {
-    while (!content.empty()) {
-        const ssize_t written = write(fd.get(), content.data(), content.size());
-        if (written < 0 && errno != EINTR)
-            return false;
-        content.remove_prefix(std::max<ssize_t>(written, 0));
-    }
-    return true;
-}
-
 // Writing past RLIMIT_FSIZE raises a signal that would kill our caller.
 bool fits_size_limit(size_t size) {
     rlimit limit{};
@@ -58,6 +48,16 @@ size_t read_some(const Fd &fd, char *buffer, size_t size, const std::string &pat
         if (const int code = errno; code != EINTR)
             throw_errno("cannot read " + path, code);
     }
+}
+
+bool write_all(const Fd &fd, std::string_view content) {
+    while (!content.empty()) {
+        const ssize_t written = write(fd.get(), content.data(), content.size());
+        if (written < 0 && errno != EINTR)
+            return false;
+        content.remove_prefix(std::max<ssize_t>(written, 0));
+    }
+    return true;
 }
 
 std::string read_file(const std::string &path, size_t limit) {

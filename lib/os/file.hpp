@@ -42,6 +42,9 @@ Fd open_for_reading(const std::string &path);
 // One read(), retried if interrupted. Zero means the end.
 size_t read_some(const Fd &fd, char *buffer, size_t size, const std::string &path);
 
+// False, with errno set, if it could not.
+bool write_all(const Fd &fd, std::string_view content);
+
 // Reads to the end, pipes included. EFBIG past the limit.
 std::string read_file(const std::string &path, size_t limit);
 

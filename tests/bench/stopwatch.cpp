@@ -5,7 +5,7 @@
 //   stopwatch warm WHO FILE THREADS ROUNDS   seconds for each address, once all have been seen
 //   stopwatch load COUNT                     keeps BPF programs loaded until its input ends
 #include "bench/namers.hpp"
-#include "kernel/bpf_call.hpp"
+#include "support/idle_program.hpp"
 
 #include <array>
 #include <chrono>
@@ -85,16 +85,8 @@ void time_warm(const std::string &who, const std::vector<uint64_t> &addresses, s
 void keep_programs_loaded(size_t count) {
     const rlimit enough{count + 100, count + 100};
     setrlimit(RLIMIT_NOFILE, &enough);
-    const std::array<bpf_insn, 2> return_zero{
-        {{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
-    ksr::BpfRequest load;
-    load.attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
-    load.attr.insns = ksr::bpf_pointer(return_zero.data());
-    load.attr.insn_cnt = return_zero.size();
-    load.attr.license = ksr::bpf_pointer("GPL");
     while (count-- > 0)
-        if (load.send(BPF_PROG_LOAD) < 0)
-            throw std::runtime_error("cannot load a BPF program");
+        test::load_idle_program("");
     std::puts("loaded");
     std::fflush(stdout);
     std::getchar();

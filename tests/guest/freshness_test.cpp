@@ -3,7 +3,10 @@
 // A resolver that stays open while the kernel changes under it.
 #include "guest/guest.hpp"
 #include "kernel/host.hpp"
+#include "kernel/load_gate.hpp"
+#include "kernel/proc_modules.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <future>
@@ -28,6 +31,35 @@ uint64_t address_of(const char *pattern) {
     });
     return address;
 }
+
+// The fixture, in the midst of loading.
+class HeldFixture {
+public:
+    HeldFixture() {
+        while (access(FIXTURE_DEVICE, F_OK) != 0 &&
+               loading_.wait_for(std::chrono::milliseconds(10)) == std::future_status::timeout) {
+        }
+    }
+    HeldFixture(const HeldFixture &) = delete;
+    HeldFixture &operator=(const HeldFixture &) = delete;
+    ~HeldFixture() { finish(); }
+
+    void finish() {
+        release("hold_init");
+        release("hold_live");
+        loading_.wait();
+    }
+
+    static void release(const std::string &hold) {
+        std::ofstream("/sys/module/" FIXTURE_MODULE "/parameters/" + hold) << "0";
+    }
+
+private:
+    std::future<std::unique_ptr<LoadedModule>> loading_ = std::async(std::launch::async, [] {
+        return std::make_unique<LoadedModule>("KSYMRES_FIXTURE_KO", FIXTURE_MODULE,
+                                              "hold_init=1 hold_live=1");
+    });
+};
 
 using Freshness = EachBackend;
 
@@ -76,17 +108,11 @@ TEST_P(Freshness, NamesTheModuleThatTookAnothersAddresses) {
 
 TEST_P(Freshness, ForgetsInitTextOnceItIsFreed) {
     const Resolver resolver(GetParam());
-    auto loading = std::async(std::launch::async, [] {
-        return std::make_unique<LoadedModule>("KSYMRES_FIXTURE_KO", FIXTURE_MODULE, "hold_init=1");
-    });
-    while (access(FIXTURE_DEVICE, F_OK) != 0 &&
-           loading.wait_for(std::chrono::milliseconds(10)) == std::future_status::timeout) {
-    }
+    HeldFixture fixture;
     const uint64_t init_text = known_addresses().init_text;
     EXPECT_EQ(name_at(resolver, init_text), "fixture_init_text [" FIXTURE_MODULE "]");
 
-    std::ofstream("/sys/module/" FIXTURE_MODULE "/parameters/hold_init") << "0";
-    const auto fixture = loading.get();
+    fixture.finish();
     EXPECT_EQ(name_at(resolver, init_text), kernel_text({init_text}, 's')[0]);
     EXPECT_EQ(resolver.resolve(init_text).status, KSYMRES_STATUS_UNKNOWN);
 }
@@ -126,6 +152,37 @@ TEST_P(Freshness, ServesBothSidesOfAFork) {
 }
 
 FOR_EACH_BACKEND(Freshness);
+
+size_t count_loads() {
+    return std::ranges::count_if(ksr::read_proc_modules(), ksr::is_loading);
+}
+
+TEST(LoadGate, SeesALoadUntilItsInitRegionsAreFreed) {
+    EXPECT_EQ(count_loads(), 0);
+    HeldFixture fixture;
+    EXPECT_EQ(count_loads(), 1);
+    HeldFixture::release("hold_init");
+    while (ksr::try_read_file("/sys/module/" FIXTURE_MODULE "/initstate") != "live\n")
+        usleep(1000);
+    EXPECT_EQ(count_loads(), 1);
+    fixture.finish();
+    const ksr::Fd pin = ksr::open_for_reading(FIXTURE_DEVICE);
+    EXPECT_EQ(count_loads(), 0);
+}
+
+TEST(LoadGate, EbpfWaitsForEachLoadButNotForEver) {
+    if (ksr::kernel_is_before(5, 16))
+        GTEST_SKIP() << "the eBPF backend needs Linux 5.16";
+    const Resolver resolver(KSYMRES_BACKEND_BPF);
+    // The second time, as many modules are listed as at the last look.
+    for (int load = 0; load < 2; ++load) {
+        const HeldFixture fixture;
+        const uint64_t address = known_addresses().twins[0];
+        const auto start = std::chrono::steady_clock::now();
+        EXPECT_EQ(name_at(resolver, address), "fixture_twin [" FIXTURE_MODULE "]");
+        EXPECT_GE(std::chrono::steady_clock::now() - start, ksr::LoadGate::longest_wait);
+    }
+}
 
 void break_descriptors(const std::string &target) {
     const ksr::Fd harmless = ksr::open_for_reading("/dev/null");
@@ -170,11 +227,15 @@ TEST(Fallback, AutoDoesWithoutTheModule) {
 
 std::vector<std::string> waiting_events(ksymrespp::Watch &watch) {
     std::vector<std::string> events;
-    watch.read([&](const ksymres_event &event) {
-        events.push_back(event.type == KSYMRES_EVENT_LOST     ? "lost"
-                         : event.type == KSYMRES_EVENT_LOADED ? '+' + std::string(event.module)
-                                                              : '-' + std::string(event.module));
-    });
+    try {
+        watch.read([&](const ksymres_event &event) {
+            const char *sign = event.type == KSYMRES_EVENT_LOADED ? "+" : "-";
+            events.push_back(event.type == KSYMRES_EVENT_LOST ? "lost"
+                                                              : sign + std::string(event.module));
+        });
+    } catch (const ksymrespp::Error &error) {
+        events.emplace_back(strerrorname_np(error.code()));
+    }
     return events;
 }
 
@@ -198,6 +259,21 @@ TEST(Watch, ReportsLostEventsAndThenCarriesOn) {
     EXPECT_EQ(waiting_events(watch), std::vector<std::string>{"lost"});
     const LoadedModule other = LoadedModule::other();
     EXPECT_EQ(waiting_events(watch), std::vector<std::string>{"+" FIXTURE_OTHER_MODULE});
+}
+
+TEST(Watch, EndsWhenKsymresItselfIsUnloaded) {
+    ksymrespp::Watch prompt;
+    ksymrespp::Watch flooded;
+    const int least = 1;
+    ASSERT_EQ(setsockopt(flooded.fd(), SOL_SOCKET, SO_RCVBUF, &least, sizeof least), 0);
+    for (int i = 0; i < 6; ++i)
+        LoadedModule::other().unload();
+    waiting_events(prompt);
+    ASSERT_EQ(system("rmmod ksymres && insmod \"$KSYMRES_KO\""), 0);
+
+    EXPECT_EQ(waiting_events(prompt), (std::vector<std::string>{"-ksymres", "ENODEV"}));
+    EXPECT_EQ(waiting_events(prompt), std::vector<std::string>{"ENODEV"});
+    EXPECT_EQ(waiting_events(flooded), (std::vector<std::string>{"lost", "ENODEV"}));
 }
 
 } // namespace

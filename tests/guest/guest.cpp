@@ -3,8 +3,9 @@
 
 #include "kernel/bpf_call.hpp"
 #include "kernel/host.hpp"
+#include "os/text.hpp"
+#include "support/idle_program.hpp"
 
-#include <array>
 #include <charconv>
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -12,15 +13,11 @@
 namespace test {
 namespace {
 
+using ksr::take_until;
+
 void check(bool succeeded, const std::string &action) {
     if (!succeeded)
         ksr::throw_errno(action);
-}
-
-std::string_view take_until(std::string_view &text, char end) {
-    const std::string_view piece = text.substr(0, text.find(end));
-    text.remove_prefix(std::min(piece.size() + 1, text.size()));
-    return piece;
 }
 
 } // namespace
@@ -65,18 +62,7 @@ std::vector<std::string> kernel_text(const std::vector<uint64_t> &addresses, cha
     return lines;
 }
 
-BpfProgram::BpfProgram(const char *name) {
-    const std::array<bpf_insn, 2> return_zero{
-        {{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
-    ksr::BpfRequest load;
-    load.attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
-    load.attr.insns = ksr::bpf_pointer(return_zero.data());
-    load.attr.insn_cnt = return_zero.size();
-    load.attr.license = ksr::bpf_pointer("GPL");
-    std::string_view(name).copy(load.attr.prog_name, sizeof load.attr.prog_name - 1);
-    fd = ksr::Fd(load.send(BPF_PROG_LOAD));
-    check(bool(fd), "cannot load a BPF program");
-
+BpfProgram::BpfProgram(const char *name) : fd(load_idle_program(name)) {
     bpf_prog_info info{};
     info.jited_ksyms = ksr::bpf_pointer(&start);
     info.jited_func_lens = ksr::bpf_pointer(&size);

@@ -68,6 +68,20 @@ def test_watch(ksymres):
             watcher.kill()
 
 
+def test_watch_ends_with_the_module(ksymres):
+    command = [ksymres.path, "modules", "--watch", "--backend", "kallsyms"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          text=True) as watcher:
+        try:
+            assert watcher.stdout.readline().startswith("present ")
+            shell("rmmod ksymres && insmod $KSYMRES_KO")
+            assert watcher.wait(timeout=60) == 3
+            assert watcher.stdout.read().endswith("unloaded ksymres\n")
+            assert "modprobe ksymres" in watcher.stderr.read()
+        finally:
+            watcher.kill()
+
+
 def test_annotate_names_only_this_boots_part_of_a_log(ksymres, schedule):
     banner = f"Linux version {Path('/proc/sys/kernel/osrelease').read_text().strip()} (builder)\n"
     boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip().replace("-", "")

@@ -203,7 +203,8 @@ TEST_F_TIMEOUT(known, after_init, 300)
 	ASSERT_EQ(0, find_module(self->fd, FIXTURE_MODULE, &record));
 	EXPECT_EQ(KSYMRES_MODULE_STABLE, record.flags);
 	EXPECT_EQ(0, record.regions[KSYMRES_MEM_INIT_TEXT].size);
-	EXPECT_TRUE(is_unknown(self->fd, self->at.init_text));
+	/* Unknown, unless ftrace is in use: it keeps the names of freed init functions. */
+	compare(_metadata, self, self->at.init_text, 1, 0);
 
 	compare_regions(_metadata, self);
 	EXPECT_NE(self->at.twins[0], self->at.twins[1]);

@@ -201,6 +201,7 @@ TEST(Grammar, CutsToFitAsSnprintfDoes) {
         EXPECT_EQ(buffer.data(), whole.substr(0, size - 1));
     }
     EXPECT_EQ(ksymrespp::to_string(symbol, KSYMRES_FORMAT_NAME_ONLY), "foo [zed]");
+    EXPECT_EQ(ksymrespp::to_string({.offset = 1, .size = 2, .name = "mine"}), "mine+0x1/0x2");
 }
 
 TEST(Interpreting, KeepsOnlyRangesThatAreSound) {

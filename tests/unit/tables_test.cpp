@@ -332,6 +332,8 @@ TEST(Api, RefusesBadArgumentsAndServesOlderAndNewerCallers) {
     } options;
     EXPECT_EQ(ksymres_open(&options.known, &opened), -E2BIG);
     options.from_the_future = 0;
+    const ksymres_options never_set{.size = SIZE_MAX};
+    EXPECT_EQ(ksymres_open(&never_set, &opened), -EINVAL);
     EXPECT_EQ(ksymres_open(&options.known, nullptr), -EINVAL);
     ASSERT_EQ(ksymres_open(&options.known, &opened), 0) << ksymres_last_error();
 

@@ -15,9 +15,6 @@ vm: ## run a command or a shell in a guest that has the module [CMD=... KERNEL=6
 	@$(MAKE) -s all
 	@tests/vm/run $(KERNEL:%=--kernel %) $${VM_COMMAND:+-- sh -c "$$VM_COMMAND"}
 
-LIBRARY_SUITE := $(if $(wildcard tests/guest/*.cpp),library)
-TOOLS_SUITE := $(if $(wildcard tests/guest/test_*.py),tools)
-
 # $(call run_suites,KERNEL,SUITES[,OPTIONS OF tests/vm/run])
 run_suites = rm -rf $(RESULTS)/vm-$(1) && tests/vm/run --kernel $(1) --writable $(RESULTS)/vm-$(1) \
 	--timeout 1800 $(3) -- tests/vm/suites $(RESULTS)/vm-$(1) $(2)
@@ -31,13 +28,13 @@ define summarized
 endef
 
 .PHONY: guest-programs test-vm test-matrix test-debug-kernel
-guest-programs: selftests $(if $(LIBRARY_SUITE),$(GUEST_TESTS))
+guest-programs: selftests $(GUEST_TESTS)
 
 test-vm: test-vm-6.1 test-vm-6.12 ## run the selftests and tests/guest in Linux 6.1 and 6.12
 
 .PHONY: test-vm-6.1 test-vm-6.12
-test-vm-6.1 test-vm-6.12: test-vm-%: guest-programs $(if $(TOOLS_SUITE),all)
-	@$(call run_suites,$*,selftests $(LIBRARY_SUITE) $(TOOLS_SUITE),--allow-fixture-warning)
+test-vm-6.1 test-vm-6.12: test-vm-%: guest-programs all
+	@$(call run_suites,$*,selftests library tools,--allow-fixture-warning)
 
 NATIVE_MATRIX := $(addprefix test-matrix-,5.10 6.1 6.12 backports)
 
@@ -46,7 +43,7 @@ test-matrix: ## run the selftests and the library's guest tests on five kernels
 
 .PHONY: $(NATIVE_MATRIX) test-matrix-arm64 cross-built-suites
 $(NATIVE_MATRIX): test-matrix-%: guest-programs
-	@$(call run_suites,$*,selftests $(LIBRARY_SUITE))
+	@$(call run_suites,$*,selftests library)
 
 # The library loads its dependencies at run time, so only GoogleTest must be cross-built for it.
 CROSS_GTEST := $(addprefix $(BUILD)/arm64/gtest/,gtest-all.o gtest_main.o)
@@ -60,7 +57,7 @@ test-matrix-arm64: $(CROSS_GTEST)
 		COMPAT_CC='arm-linux-gnueabihf-gcc -marm'
 
 cross-built-suites: guest-programs
-	@$(call run_suites,arm64,selftests $(LIBRARY_SUITE))
+	@$(call run_suites,arm64,selftests library)
 
 .PHONY: test-stress stress-suite
 test-stress: ## load and unload 1,000 times while 8 threads resolve [KERNEL=6.12]
@@ -79,4 +76,4 @@ test-debug-kernel: ## run the module's tests under KASAN, UBSAN, lockdep and kme
 debug-kernel-suites: export KSYMRES_STRESS_CYCLES ?= 40
 debug-kernel-suites: export GTEST_FILTER ?= Stress.*
 debug-kernel-suites: guest-programs
-	@$(call run_suites,debug,selftests $(LIBRARY_SUITE) leaks,--timeout 14400)
+	@$(call run_suites,debug,selftests library leaks,--timeout 14400)

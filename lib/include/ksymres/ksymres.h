@@ -12,6 +12,10 @@
  *   that is closed, even if their module has been unloaded. What it passes to a
  *   callback is valid during that call only.
  *
+ * Visitors
+ *   A visitor returns zero to go on. Anything else ends the walk and is what the
+ *   walk returns; a positive value cannot be mistaken for an error.
+ *
  * Threads
  *   Any number of threads may use one resolver at once, and callbacks may call
  *   it. Closing an object must be its last use. After fork(), the child may keep
@@ -122,10 +126,10 @@ struct ksymres_symbol {
     const char *module;    /**< NULL outside modules */
     const char *build_id;  /**< with LOCATE: of the module or core kernel, in hex, or NULL */
     uint64_t image_offset; /**< with LOCATE: from the start of `region`; the same in every boot */
-    uint32_t name_length;
-    uint8_t status; /**< enum ksymres_status */
-    uint8_t region; /**< with LOCATE: enum ksymres_region */
-    uint16_t flags; /**< KSYMRES_SYMBOL_* */
+    uint32_t name_length;  /**< without the NUL; a symbol of your own may leave it zero */
+    uint8_t status;        /**< enum ksymres_status */
+    uint8_t region;        /**< with LOCATE: enum ksymres_region */
+    uint16_t flags;        /**< KSYMRES_SYMBOL_* */
 };
 
 /** These are return addresses: name the call before each, as %pB does. */
@@ -149,7 +153,8 @@ int ksymres_resolve(struct ksymres *resolver, const uint64_t *addresses, size_t 
 
 /**
  * Writes a symbol as %pS prints it. As with snprintf(), the text is cut to fit,
- * ends with a NUL, and its whole length is returned.
+ * ends with a NUL, and its whole length is returned. A field that the struct
+ * gains later is read only if a new flag asks for it.
  */
 size_t ksymres_format(const struct ksymres_symbol *symbol, unsigned flags, char *buffer,
                       size_t buffer_size);
@@ -164,7 +169,6 @@ struct ksymres_entry {
     char type;          /**< T, t, D and so on */
 };
 
-/** A visitor returns zero to go on. Anything else ends the walk and is what the walk returns. */
 typedef int (*ksymres_entry_visitor)(const struct ksymres_entry *entry, void *context);
 
 /**
@@ -195,8 +199,9 @@ typedef int (*ksymres_module_visitor)(const struct ksymres_module *module, void 
 /** Visits the loaded modules, newest first. */
 int ksymres_list_modules(struct ksymres *resolver, ksymres_module_visitor visit, void *context);
 
-/** Module loads and unloads as they happen. Needs the module, but no privilege. One thread at a
- * time. */
+/* ---- Module events ---- */
+
+/** Loads and unloads as they happen. For one thread at a time; needs the module, no privilege. */
 struct ksymres_watch;
 
 enum ksymres_event_type {
@@ -212,6 +217,7 @@ struct ksymres_event {
 
 typedef int (*ksymres_event_visitor)(const struct ksymres_event *event, void *context);
 
+/** -ENOENT: the module is not loaded. */
 int ksymres_watch_open(struct ksymres_watch **watch);
 
 /** Accepts NULL. */
@@ -220,7 +226,10 @@ void ksymres_watch_close(struct ksymres_watch *watch);
 /** A descriptor that polls readable while events wait. It belongs to the watch. */
 int ksymres_watch_get_fd(struct ksymres_watch *watch);
 
-/** Visits the events that wait, and never blocks. */
+/**
+ * Visits the events that wait, and never blocks. -ENODEV, after visiting them:
+ * ksymres itself was unloaded, and this watch will hear no more.
+ */
 int ksymres_watch_read(struct ksymres_watch *watch, ksymres_event_visitor visit, void *context);
 
 /* ---- Snapshots ---- */
