@@ -14,7 +14,7 @@ namespace {
 
 // An index is a packed SymbolMap, as one flat array, and then a packed LineTable.
 std::string index_name(const std::string &build_id) {
-    return "lines-v1-" + build_id;
+    return build_id + ".lines1";
 }
 
 std::pair<Bytes, Bytes> split_index(const Bytes &index) {

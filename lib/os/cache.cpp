@@ -4,7 +4,10 @@
 #include "os/checksum.hpp"
 #include "os/error.hpp"
 
+#include <algorithm>
 #include <cstdlib>
+#include <ctime>
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,6 +36,31 @@ void make_directories(const std::string &path) {
     for (size_t end = 0; end != std::string::npos;) {
         end = path.find('/', end + 1);
         mkdir(path.substr(0, end).c_str(), 0700);
+    }
+}
+
+// KSYMRES_CACHE_DIR may name a folder that holds other files too.
+bool is_cache_name(std::string_view name) {
+    constexpr size_t shortest_build_id = 16;
+    const size_t dot = name.find_first_not_of("0123456789abcdef");
+    const size_t version = name.find_last_not_of("0123456789") + 1;
+    if (dot == name.npos || dot < shortest_build_id || version == name.size() || version < dot)
+        return false;
+    const std::string_view kind = name.substr(dot, version - dot);
+    return kind == ".symbols" || kind == ".lines";
+}
+
+// Each kernel update would otherwise leave megabytes behind for good.
+void remove_unused(const std::string &directory) {
+    constexpr time_t longest_rest = time_t{90} * 24 * 60 * 60;
+    const std::unique_ptr<DIR, int (*)(DIR *)> listing(opendir(directory.c_str()), closedir);
+    while (const dirent *entry = listing ? readdir(listing.get()) : nullptr) {
+        struct stat status {};
+        if (is_cache_name(entry->d_name) &&
+            fstatat(dirfd(listing.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+            std::max(status.st_atime, status.st_mtime) < time(nullptr) - longest_rest)
+            unlinkat(dirfd(listing.get()), entry->d_name, 0);
     }
 }
 
@@ -80,6 +108,7 @@ bool store_cached(const std::string &name, std::string content) {
     const Seal seal = seal_of(name, content);
     content.append(reinterpret_cast<const char *>(&seal), sizeof seal);
     make_directories(directory);
+    remove_unused(directory);
     try {
         replace_file(directory + '/' + name, content, 0600, Durability::disposable);
         return true;

@@ -11,9 +11,11 @@ namespace ksr {
 std::string cache_directory();
 
 // The content as it was stored, aligned to 8 bytes, if the file is whole, belongs to the caller or
-// root, and nobody else can write it. The name must change whenever the content's format does.
+// root, and nobody else can write it. A name is BUILD_ID.symbolsN or BUILD_ID.linesN, where N
+// changes whenever the content's format does.
 std::optional<Bytes> load_cached(const std::string &name);
 
+// Also removes what has not been read for 90 days.
 bool store_cached(const std::string &name, std::string content);
 
 } // namespace ksr

@@ -3,6 +3,7 @@
 
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,20 @@ def test_a_damaged_index_is_rebuilt(ksymres, expected, index, damage):
     index.write_bytes(damage(whole))
     assert ksymres(*LOOKUP).stdout == expected
     assert index.read_bytes() == whole
+
+
+def test_a_new_index_clears_away_unused_ones_and_nothing_else(ksymres, expected, cache_dir):
+    cache_dir.mkdir()
+    build_id, now = "ab" * 20, time.time()
+    unused = [f"{build_id}.symbols1", f"{build_id}.lines12"]
+    read_lately = f"{'cd' * 20}.lines1"
+    strangers = [build_id, f"{build_id}.lines", f"{build_id}.debug1", "face.lines1", "12" * 20]
+    for name in [*unused, read_lately, *strangers]:
+        (cache_dir / name).touch()
+        os.utime(cache_dir / name, (now - (89 if name == read_lately else 91) * 86400, 0))
+    before = set(os.listdir(cache_dir))
+    assert ksymres(*LOOKUP).stdout == expected
+    assert before - set(os.listdir(cache_dir)) == set(unused)
 
 
 def test_a_strangers_index_is_replaced(ksymres, expected, index):
