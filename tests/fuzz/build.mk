@@ -11,7 +11,7 @@ $(BUILD)/tests/%_fuzzer: $(BUILD)/obj/tests/fuzz/%_fuzzer.o $(TEXT_OBJECTS) $(ST
 fuzz: $(addprefix fuzz-,$(FUZZERS)) ## run each libFuzzer target under ASan and UBSan [FUZZ_SECONDS=300]
 
 fuzz-build: all
-	@tools/scripts/need-packages clang libclang-rt-dev
+	@tools/scripts/need-packages clang libclang-rt-dev python3-pytest xz-utils zstd bzip2
 	@$(MAKE) BUILD=$(FUZZ_BUILD) CXX=clang++ SANITIZE=address,undefined \
 		CXXFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(FUZZ_BUILD)/tests/%_fuzzer)
 	@tests/fuzz/make-seeds $(TOOL) $(FUZZ_BUILD)/corpus
