@@ -3,6 +3,7 @@
 #ifndef KSYMRES_H
 #define KSYMRES_H
 
+#include <linux/errno.h>
 #include <linux/fs.h>
 #include <linux/kallsyms.h>
 #include <linux/module.h>
@@ -22,6 +23,12 @@ int ksymres_check_access(const struct file *opened);
 struct ksymres_result {
 	struct ksymres_answer answer;
 	u32 strings_size;
+	/*
+	 * For a module's symbol whose name does not fit KSYM_NAME_LEN, newer kernels'
+	 * sprint_symbol() takes -E2BIG for its length, and writes the offset here.
+	 * What is left in @strings then parses as unknown.
+	 */
+	char underrun[E2BIG];
 	char strings[KSYM_SYMBOL_LEN];
 };
 

@@ -12,7 +12,8 @@
 
 /* What a reply to RESOLVE spends on headers, the generation and padding. */
 #define REPLY_OVERHEAD	64
-#define REPLY_ROOM	(KSYMRES_GENL_MAX_REPLY - REPLY_OVERHEAD)
+/* Any more would need an allocation of a costly order, which may fail. */
+#define REPLY_ROOM	(SKB_WITH_OVERHEAD(KSYMRES_GENL_MAX_REPLY) - NLMSG_HDRLEN - REPLY_OVERHEAD)
 
 struct batch {
 	u64 generation;
@@ -203,10 +204,9 @@ static int on_module_event(struct notifier_block *block, unsigned long state, vo
 	return NOTIFY_OK;
 }
 
+/* It comes after tracking's, so a listener who asks at once finds the change made. */
 static struct notifier_block module_notifier = {
 	.notifier_call = on_module_event,
-	/* After tracking's, so that a listener who asks at once finds the change made. */
-	.priority = -1,
 };
 
 static const struct nla_policy resolve_policy[] = {

@@ -225,6 +225,8 @@ static int on_module_event(struct notifier_block *block, unsigned long state, vo
 
 static struct notifier_block module_notifier = {
 	.notifier_call = on_module_event,
+	/* Another notifier could end the chain, and a missed event would not be safe. */
+	.priority = INT_MAX,
 };
 
 /*
@@ -249,6 +251,8 @@ static int __init track_earlier_modules(void)
 		mod = container_of(kobj, struct module_kobject, kobj)->mod;
 		if (!mod || READ_ONCE(mod->state) == MODULE_STATE_GOING)
 			continue;
+		/* One that the notifier has just added goes back to its place in the order. */
+		forget(find_entry(mod));
 		err = track(mod, GFP_ATOMIC);
 		if (err)
 			break;

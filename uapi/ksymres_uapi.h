@@ -12,21 +12,34 @@
  *
  * Layout
  *   Every struct is the same for 32-bit and 64-bit callers, and pointers travel
- *   as __u64. Reserved fields and unknown flags must be zero on the way in, and
- *   are zero on the way out; they are how the protocol grows. Fields marked
- *   "out" are ignored on the way in.
+ *   as __u64. Fields marked "out" are ignored on the way in.
+ *
+ * Growth
+ *   No struct changes its size. Reserved fields and unknown flags must be zero
+ *   on the way in. On the way out they are zero today, but a later version may
+ *   fill them, and may add regions, attributes and events: ignore what you do
+ *   not know. Zero always means "not given". A new status is sent only to a
+ *   request that asks for it.
  *
  * Errors of every ioctl
  *   ENOTTY  unknown command, which includes a known one with another size
  *   EFAULT  a pointer is bad
- *   EINVAL  a reserved field or an unknown flag is set
+ *   EINVAL  a reserved field or an unknown flag is set in the input
  *   ENOMEM  the kernel is out of memory
  *   After an error the argument struct is unchanged, and each element of an
  *   output array is either untouched or complete, short of a fault inside it.
  *
  * Generation
- *   A count that changes whenever a module starts to load, finishes loading or
- *   starts to unload. No value repeats within a boot, even if ksymres reloads.
+ *   A count that changes when a module is about to run its init function, when
+ *   that has returned, and before the module is freed. No value repeats within
+ *   a boot, even if ksymres reloads. What is not flagged STABLE may change while
+ *   the generation does not.
+ *
+ * Unknown addresses
+ *   An answer is unknown where %pS prints hex, and in two cases where asking the
+ *   kernel is not safe. One is a module's init regions, from the return of its
+ *   init function until the kernel drops them. The other, on some kernels, is a
+ *   module's symbol whose name is longer than 511 bytes.
  */
 #ifndef _UAPI_KSYMRES_H
 #define _UAPI_KSYMRES_H
@@ -51,12 +64,12 @@
 #define KSYMRES_MEM_INIT_TEXT		5
 #define KSYMRES_MEM_INIT_DATA		6
 #define KSYMRES_MEM_INIT_RODATA		7
-#define KSYMRES_MEM_SLOTS		8
+#define KSYMRES_MEM_SLOTS		16
 
 /**
  * struct ksymres_ioc_info - result of KSYMRES_IOC_INFO
  * @abi_version: KSYMRES_ABI_VERSION of the module
- * @max_batch: the most addresses in one request
+ * @max_batch: the most addresses in one request; at least 4096
  * @max_strings: the most string bytes that one answer can need
  * @reserved0: zero
  * @generation: the current generation
@@ -75,7 +88,7 @@ struct ksymres_ioc_info {
 };
 
 /* ksymres_answer.status */
-#define KSYMRES_ANSWER_UNKNOWN	0	/* %pS prints hex; every field is zero */
+#define KSYMRES_ANSWER_UNKNOWN	0	/* every field is zero */
 #define KSYMRES_ANSWER_FOUND	1
 
 /*
@@ -95,8 +108,8 @@ struct ksymres_ioc_info {
  * @module_len: zero for the core kernel and for BPF programs
  * @status: KSYMRES_ANSWER_UNKNOWN or KSYMRES_ANSWER_FOUND
  * @flags: KSYMRES_ANSWER_STABLE
- * @region: a KSYMRES_MEM_* value; NONE outside modules, and in a module that is
- *	just appearing or going away
+ * @region: a KSYMRES_MEM_* value; NONE outside modules, in a module that is just
+ *	appearing or going away, and in freed init text whose names ftrace has kept
  * @reserved: zero
  */
 struct ksymres_answer {
@@ -131,9 +144,6 @@ struct ksymres_answer {
  * @generation: out; read before the first look-up
  * @reserved: zero
  *
- * A module's init regions are unknown from the moment that its init function
- * has returned, which is a little before the kernel stops naming them.
- *
  * E2BIG: @count is above max_batch. ENOSPC: @strings cannot hold even the first
  * answer. EINTR: a fatal signal arrived.
  */
@@ -167,7 +177,7 @@ struct ksymres_module_record {
 		__aligned_u64 size;
 	} regions[KSYMRES_MEM_SLOTS];
 	__u32 flags;
-	__u32 reserved[7];
+	__u32 reserved[15];
 };
 
 /**
@@ -200,14 +210,14 @@ struct ksymres_symbol_record {
 	__aligned_u64 address;
 	__u32 name;
 	__u8 type;
-	__u8 reserved[3];
+	__u8 reserved[11];
 };
 
 /**
  * struct ksymres_ioc_symbols - argument of KSYMRES_IOC_SYMBOLS
- * @module: the module's name, ended by a NUL
+ * @module: the module's name as /proc/modules spells it, ended by a NUL
  * @records: points to room for @capacity struct ksymres_symbol_record, which
- *	come in the order of /proc/kallsyms. Init symbols are left out.
+ *	are the module's lines of /proc/kallsyms once it has loaded, in that order.
  * @strings: points to @strings_capacity bytes that receive the names
  * @capacity: may be zero
  * @strings_capacity: may be zero
@@ -240,12 +250,17 @@ struct ksymres_ioc_symbols {
 /*
  * Generic netlink. A request with a missing, malformed or unknown attribute or
  * flag fails with EINVAL, and one with more than max_batch addresses with E2BIG.
- * A dump or any other command fails with EOPNOTSUPP.
+ * A dump or any other command fails with EOPNOTSUPP. ENOMEM and EINTR are as for
+ * the ioctls.
  */
 #define KSYMRES_GENL_NAME	"ksymres"
 #define KSYMRES_GENL_VERSION	1
 
-/* Anyone may join this group, in any network namespace: its events carry no address. */
+/*
+ * Anyone may join this group, in any network namespace: its events carry no
+ * address. A listener that has lost some gets ENOBUFS. An event's GENERATION is
+ * no older than its change, but is not a sequence number.
+ */
 #define KSYMRES_GENL_GROUP	"modules"
 
 enum ksymres_genl_command {
@@ -258,11 +273,12 @@ enum ksymres_genl_command {
 	 * answer only the first addresses, though at least one.
 	 */
 	KSYMRES_CMD_RESOLVE,
-	/* Event, when a module has finished loading: MODULE, GENERATION. */
+	/* Event, when a module's init function has succeeded: MODULE, GENERATION. */
 	KSYMRES_CMD_MODULE_LOADED,
 	/*
-	 * Event, when a module is going, even after a failed load: the same. After
-	 * the one for ksymres itself, listeners are no longer in the group.
+	 * Event, before a module is freed: the same. After a failed load it may come
+	 * with no LOADED before it. After the one for ksymres itself, listeners are
+	 * no longer in the group.
 	 */
 	KSYMRES_CMD_MODULE_UNLOADED,
 };

@@ -31,7 +31,7 @@ selftests: $(SELFTESTS)
 
 fixtures: $(KMOD_BUILD)/fixture/ksymres_fixture.ko
 
-# This builds ksymres_fixture_other.ko too.
+# This builds the other fixtures too.
 $(KMOD_BUILD)/fixture/ksymres_fixture.ko: $(call kbuild_sources,tests/selftests/fixture)
 	$(call kbuild,tests/selftests/fixture)
 

@@ -51,6 +51,7 @@ FIXTURE_TEARDOWN(known)
 	waitpid(self->loader, NULL, 0);
 	unload_fixture(FIXTURE_MODULE);
 	unload_fixture(FIXTURE_OTHER_MODULE);
+	unload_fixture(FIXTURE_OVERLONG_MODULE);
 }
 
 /* Compares @count addresses, @step apart, with %pS and %pB. */
@@ -245,6 +246,36 @@ TEST_F(known, long_name)
 }
 
 /* The library sizes a module's last function by this. */
+/* Older kernels cut such a name. Newer ones lose it, and write before the buffer. */
+TEST_F(known, name_longer_than_the_kernels_limit)
+{
+	struct ksymres_symbol_record records[64];
+	char names[8192];
+	struct ksymres_ioc_symbols table = {
+		.module = FIXTURE_OVERLONG_MODULE,
+		.records = POINTER(records),
+		.strings = POINTER(names),
+		.capacity = ARRAY_SIZE(records),
+		.strings_capacity = sizeof(names),
+	};
+	const struct ksymres_symbol_record *record = records;
+	struct batch batch;
+
+	ASSERT_EQ(0, load_fixture(FIXTURE_OVERLONG_MODULE, ""));
+	ASSERT_EQ(0, call(self->fd, KSYMRES_IOC_SYMBOLS, &table));
+	ASSERT_LE(table.count, table.capacity);
+	while (strncmp(names + record->name, FIXTURE_LONG_NAME, 100))
+		ASSERT_LT(++record, records + table.count);
+
+	batch = new_batch(2, record->address);
+	batch.addresses[1] = self->at.core_function;
+	ASSERT_EQ(0, call(self->fd, KSYMRES_IOC_RESOLVE, &batch.request));
+	ASSERT_EQ(2, batch.request.answered);
+	EXPECT_TRUE(is_filled(batch.answers, sizeof(*batch.answers), 0) ||
+		    !strcmp(batch.strings + batch.answers->name, names + record->name));
+	EXPECT_STREQ("msleep", batch.strings + batch.answers[1].name);
+}
+
 TEST_F(known, text_region_bounds_the_last_function)
 {
 	struct ksymres_module_record record;

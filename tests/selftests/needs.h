@@ -14,8 +14,8 @@ static inline const char *obstacle(bool needs_fixtures)
 		return "ksymres is not loaded";
 	if (geteuid())
 		return "this needs root";
-	if (needs_fixtures && !(fixture_path(FIXTURE_MODULE) && fixture_path(FIXTURE_OTHER_MODULE)))
-		return "set KSYMRES_FIXTURE_KO and KSYMRES_FIXTURE_OTHER_KO";
+	if (needs_fixtures && !fixture_path(FIXTURE_MODULE))
+		return "set KSYMRES_FIXTURE_KO";
 	return NULL;
 }
 

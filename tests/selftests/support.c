@@ -145,11 +145,13 @@ const char *answer_text(__u64 address, const struct ksymres_answer *answer, cons
 
 const char *fixture_path(const char *module)
 {
-	bool other = !strcmp(module, FIXTURE_OTHER_MODULE);
-	const char *given = getenv(other ? "KSYMRES_FIXTURE_OTHER_KO" : "KSYMRES_FIXTURE_KO");
-	const char *beside = other ? FIXTURE_OTHER_MODULE ".ko" : FIXTURE_MODULE ".ko";
+	const char *first = getenv("KSYMRES_FIXTURE_KO") ?: "";
+	const char *slash = strrchr(first, '/');
+	static char path[4096];
 
-	return given ?: access(beside, R_OK) ? NULL : beside;
+	snprintf(path, sizeof(path), "%.*s%s.ko", slash ? (int)(slash + 1 - first) : 0, first,
+		 module);
+	return access(path, R_OK) ? NULL : path;
 }
 
 int load_fixture(const char *module, const char *parameters)

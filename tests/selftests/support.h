@@ -48,7 +48,7 @@ void *read_only_copy(const void *bytes, size_t size);
 /* Unmapped, in the kernel, non-canonical, and about to wrap. */
 #define BAD_POINTERS { 0, 8, 0xffffffff81000000ULL, 0x0080000000000000ULL, ~0ULL }
 
-/* The path of a fixture module, from the environment or the current folder; or NULL. */
+/* A fixture's file, beside $KSYMRES_FIXTURE_KO or else in the current folder; or NULL. */
 const char *fixture_path(const char *module);
 int load_fixture(const char *module, const char *parameters);
 int unload_fixture(const char *module);
