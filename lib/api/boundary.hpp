@@ -35,9 +35,14 @@ inline void require_known_flags(unsigned flags, unsigned known) {
     require((flags & ~known) == 0, "a flag is set that this version of libksymres does not have");
 }
 
+// No struct will ever grow to a multiple of its first size, so that is the size of an array.
+inline bool is_element_size(size_t size, size_t first_version) {
+    return size == first_version || (size > first_version && size % first_version != 0);
+}
+
 inline void require_symbol_size(size_t size) {
-    constexpr size_t first_version = offsetof(ksymres_symbol, flags) + sizeof(uint16_t);
-    require(size >= first_version, "symbol_size is not sizeof(struct ksymres_symbol)");
+    require(is_element_size(size, offsetof(ksymres_symbol, flags) + sizeof(uint16_t)),
+            "symbol_size is not sizeof(struct ksymres_symbol)");
 }
 
 // Between two versions of a struct. The fields that only the target has are zero.

@@ -19,15 +19,16 @@ namespace {
 // Large batches are cut up, so that the copies stay small.
 constexpr size_t chunk_size = 16384;
 
-// The first version of the struct.
-constexpr size_t least_source_size = offsetof(ksymres_source, status) + sizeof(uint32_t);
+// Two pointers and a padded status.
+constexpr size_t first_source_size = 3 * sizeof(void *);
 
 // Has find(first) fill lines->sources for each chunk, and hands the answers over.
 template <class Find>
 int answer(ksymres_lines *lines, const void *questions, size_t count, ksymres_source *sources,
            size_t source_size, Find find) {
     require_arguments(lines && (count == 0 || (questions && sources)));
-    require(source_size >= least_source_size, "source_size is not sizeof(struct ksymres_source)");
+    require(is_element_size(source_size, first_source_size),
+            "source_size is not sizeof(struct ksymres_source)");
     const std::lock_guard lock(lines->turn);
     size_t done = 0;
     do {

@@ -214,7 +214,7 @@ TEST_F(LinesTest, IndexesOnlyForLargeBatchesAndThenNeedsNoDebugFile) {
 TEST_F(LinesTest, RebuildsADamagedIndex) {
     const std::string expected =
         describe(open(kernel, KSYMRES_LINES_ALWAYS_INDEX).find(named("callee")).frame);
-    shell("truncate -s -24 " + scratch + "/lines-*");
+    shell("truncate -s -24 " + scratch + "/*.lines1");
     for (int run = 0; run < 2; ++run)
         EXPECT_EQ(describe(open(kernel, KSYMRES_LINES_ALWAYS_INDEX).find(named("callee")).frame),
                   expected);

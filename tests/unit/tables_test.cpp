@@ -338,6 +338,8 @@ TEST(Api, RefusesBadArgumentsAndServesOlderAndNewerCallers) {
     ASSERT_EQ(ksymres_open(&options.known, &opened), 0) << ksymres_last_error();
 
     const std::array addresses{core + 0x100, core + 0x190};
+    std::array<ksymres_symbol, 2> array{};
+    EXPECT_EQ(ksymres_resolve(opened, addresses.data(), 2, 0, array.data(), sizeof array), -EINVAL);
     struct Larger {
         ksymres_symbol known;
         uint64_t from_the_future = 1;

@@ -3,6 +3,10 @@
 // A header-only C++20 wrapper. The rules are those of ksymres.h, except that failures throw.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "ksymres.hpp needs -std=c++20; ksymres.h works with any C or C++"
+#endif
+
 #include <exception>
 #include <ksymres/ksymres.h>
 #include <memory>
