@@ -85,7 +85,8 @@ install: all ## install the tools, the library and their manuals [DESTDIR= PREFI
 	$(refresh_loader_cache)
 
 uninstall: ## remove what install and install-selftests put there [DESTDIR= PREFIX= LIBDIR=]
-	@echo 'Removing from $(DESTDIR)$(PREFIX)' >&2
+	@if [ -e '$(DESTDIR)$(BINDIR)/ksymres' ]; then echo 'Removing from $(DESTDIR)$(PREFIX)'; else \
+		echo 'There is no $(DESTDIR)$(BINDIR)/ksymres; give the PREFIX that it was installed with'; fi >&2
 	@$(call installed_files,uninstall)
 	@rm -rf '$(DESTDIR)$(LIBDIR)'/ksymres/*.so '$(SELFTEST_DIR)'
 	@for parent in '$(LIBDIR)' '$(LIBDIR)/cmake' '$(INCLUDEDIR)' '$(PREFIX)/libexec'; do \
@@ -97,8 +98,9 @@ install-dkms: ## put the module's source where DKMS finds it [DESTDIR=]
 	@$(call install_copies,$(DKMS_SOURCE),644,dkms.conf)
 	@$(call install_copies,$(DKMS_SOURCE)/uapi,644,uapi/ksymres_uapi.h)
 	@$(call install_copies,$(DKMS_SOURCE)/kmod,644,$(call kbuild_sources,kmod))
-	@$(if $(DESTDIR),,echo 'To build and install the module, run: dkms install ksymres/$(VERSION)')
+	@$(if $(DESTDIR),,echo 'To build and install the module, run: sudo dkms install ksymres/$(VERSION)')
 
 uninstall-dkms: ## remove the module from DKMS, and its source [DESTDIR=]
 	$(if $(DESTDIR),,[ ! -d /var/lib/dkms/ksymres/$(VERSION) ] || dkms remove --all ksymres/$(VERSION))
 	rm -rf '$(DESTDIR)$(DKMS_SOURCE)'
+	@$(if $(DESTDIR),,[ ! -d /sys/module/ksymres ] || echo 'It is still loaded; run: sudo rmmod ksymres')
