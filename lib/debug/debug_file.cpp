@@ -6,6 +6,7 @@
 #include "os/decompress.hpp"
 #include "os/hex.hpp"
 #include "table/kallsyms_order.hpp"
+#include "table/symbol_files.hpp"
 
 #include <algorithm>
 #include <array>
@@ -61,8 +62,11 @@ DebugFile::DebugFile(std::string path) : path_(std::move(path)), fd_(open_unpack
     // Private, because compressed sections are unpacked in place.
     plain_.reset(lib_.elf_begin(fd_.get(), ELF_C_READ_MMAP_PRIVATE, nullptr));
     elf_ = plain_.get();
-    if (!lib_.gelf_getehdr(elf_, &header_))
-        throw Error(EBADMSG, path_ + " is not an ELF file");
+    if (!lib_.gelf_getehdr(elf_, &header_)) {
+        const bool is_boot_image = path_.find("vmlinuz") != path_.npos || path_.ends_with("Image");
+        throw Error(EBADMSG,
+                    path_ + " is not an ELF file" + (is_boot_image ? boot_image_advice : ""));
+    }
     sections_ = sections_of(elf_);
     if (sections_.empty())
         throw Error(EBADMSG, path_ + " has no sections: it may be cut short");

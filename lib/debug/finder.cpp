@@ -376,7 +376,8 @@ std::string Finder::explain(std::span<const Search> failures) const {
     std::string names;
     std::vector<std::string> places, refusals;
     for (const Search &search : failures) {
-        names += (names.empty() ? "" : ", ") + search.name();
+        names += (names.empty() ? "" : ", ") +
+                 (search.module.empty() ? "the kernel" : "module " + search.module);
         if (failures.size() <= 3 && is_build_id(search.build_id))
             names += " (build ID " + search.build_id + ')';
         for (const std::string &place : search.places)
@@ -390,14 +391,28 @@ std::string Finder::explain(std::span<const Search> failures) const {
         text += "\n  " + refusal;
     for (const std::string &place : places)
         text += "\n  looked in " + place;
+    return text + "\n  " + advise(failures);
+}
+
+std::string Finder::advise(std::span<const Search> failures) const {
+    const auto is_packaged = [&](std::string_view place) {
+        return place.starts_with("/usr/lib/debug/") && is_plain_name(release()) &&
+               exists(with_release(std::string(place), release()));
+    };
     // A build ID that is not the running kernel's says nothing about the release.
     const Search &first = failures.front();
     const bool is_foreign = release_.empty() && !first.build_id.empty() &&
                             is_plain_name(first.module) &&
                             first.build_id != loaded_build_id(first.module);
-    return text + "\n  Install " +
-           (is_foreign ? "that kernel's debug package" : package_hint(release())) +
-           ", name a folder with --debug-dir, or set DEBUGINFOD_URLS.";
+    if (!is_foreign && std::ranges::count(failures, "", &Search::module) == 0 &&
+        std::ranges::any_of(kernel_places, is_packaged))
+        return "The kernel's debug package is installed, but lacks it. For a module that was built "
+               "apart, give its unstripped .ko with --debug-dir.";
+    return "Install " + (is_foreign ? "that kernel's debug package" : package_hint(release())) +
+           ", name a folder with --debug-dir, or set DEBUGINFOD_URLS." +
+           (release_.empty() && !is_foreign
+                ? "\n  The running kernel was assumed; for another, give --release."
+                : "");
 }
 
 } // namespace ksr

@@ -43,6 +43,7 @@ private:
     };
     using Listing = std::unordered_multimap<std::string, std::string>; // module to path
 
+    std::string advise(std::span<const Search> failures) const;
     void add_file(const std::string &path);
     std::unique_ptr<DebugImage> in_given_files(Search &search);
     std::unique_ptr<DebugImage> in_given_folders(Search &search);

@@ -10,6 +10,10 @@ namespace ksr {
 // kallsyms, System.map or nm's output, however it was saved.
 KernelMap parse_symbol_file(std::string content, const std::string &path, uint64_t slide);
 
+// Ends the message about a file that should have been ELF.
+constexpr const char *boot_image_advice =
+    ". A vmlinuz or bzImage has no symbols: use the vmlinux from the kernel's debug package";
+
 KernelMap parse_vmlinux(const Bytes &content, const std::string &path, uint64_t slide);
 
 // The backend says which kind of file it is.

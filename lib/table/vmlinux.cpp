@@ -30,8 +30,7 @@ public:
         : content_(content),
           elf_(lib_.elf_memory(const_cast<char *>(content.data()), content.size()), lib_.elf_end) {
         if (!elf_ || !lib_.gelf_getehdr(elf_.get(), &header_))
-            throw Error(EBADMSG, path + " is not an ELF file. A vmlinuz or bzImage has no symbols: "
-                                        "use the vmlinux from the kernel's debug package");
+            throw Error(EBADMSG, path + " is not an ELF file" + boot_image_advice);
         if (header_.e_type == ET_REL)
             throw Error(EBADMSG, path + " is a module or an object file, not a linked kernel");
         sections_.push_back({});

@@ -214,6 +214,26 @@ def test_without_debug_files_there_is_one_message(ksymres, fields):
     assert f"linux-image-{RELEASE}-dbg" in result.stderr
 
 
+def test_says_when_it_assumed_the_running_kernel(ksymres):
+    frame = " no_such_function+0x1/0x10 [no_such_module]\n"
+    assert "--release" not in ksymres("decode", stdin=taint_line(RELEASE) + frame).stderr
+    message = ksymres("decode", stdin=frame).stderr
+    assert "for module no_such_module" in message
+    assert "give --release" in message or "package is installed" in message
+
+
+def test_a_mask_is_no_frame(ksymres):
+    text = taint_line(RELEASE) + "clocksource: tsc: mask: 0xffffffffffffffff max_cycles: 0x2\n"
+    result = ksymres("decode", stdin=text)
+    assert (result.stdout, result.stderr) == (text, "")
+
+
+def test_a_boot_image_is_named_as_such(ksymres, tmp_path):
+    (tmp_path / "vmlinuz-6.1").write_bytes(b"MZ" + bytes(1000))
+    result = ksymres("decode", "--vmlinux", tmp_path / "vmlinuz-6.1", status=2)
+    assert "debug package" in result.stderr
+
+
 def test_frames_as_arguments(ksymres, kernel, fields):
     result = ksymres("decode", kernel.core.path, fields["f"], fields["decimal"])
     assert added_to(f"{fields['f']}\n{fields['decimal']}\n", result.stdout) == AFTER_CALL * 2

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
 import json
+import os
+import pty
 import select
 import subprocess
 
@@ -51,6 +53,37 @@ def test_bad_tokens_are_named_and_the_rest_answered(ksymres):
     assert "line 3: '1.8446744071581157e+19' was rounded" in result.stderr
 
 
+@pytest.mark.parametrize("pasted", [[f"RIP: 0010:{READ}"], ["RSI:", READ], [f"call_site={READ}"]])
+def test_an_address_pasted_with_its_label(ksymres, pasted):
+    result = ksymres(*SAMPLE, *pasted)
+    assert (result.stdout, result.stderr) == (READ_TEXT, "")
+
+
+@pytest.mark.parametrize("argument, advice", [
+    ("vfs_read", "ksymres lookup NAME"),
+    ("vfs_read+0x17/0x90", "ksymres decode FRAME"),
+    ("README.md", "ksymres annotate FILE"),
+    ("docter", "type doctor"),
+    (f"kernel: fault at {READ}", "pipe it to: ksymres annotate"),
+])
+def test_advice_fits_the_argument(ksymres, argument, advice):
+    assert advice in ksymres(*SAMPLE, argument, status=2).stderr.splitlines()[0]
+
+
+@pytest.mark.parametrize("count", [20, 200])
+def test_advice_comes_again_after_many_bad_tokens(ksymres, count):
+    assert "annotate" in ksymres(*SAMPLE, stdin="word " * count, status=2).stderr.splitlines()[-1]
+
+
+def test_only_a_terminal_is_told_why_an_address_is_unknown(ksymres):
+    assert ksymres(*SAMPLE, "0000000000000008", status=1).stderr == ""
+    ours, terminal = pty.openpty()
+    result = subprocess.run([ksymres.path, *SAMPLE, "0x8"], stdout=terminal, stderr=subprocess.PIPE)
+    os.close(terminal)
+    assert os.read(ours, 100) == b"0x8\r\n" and b"no symbol covers" in result.stderr
+    os.close(ours)
+
+
 def test_hashed_pointers_keep_their_lines(ksymres):
     result = ksymres(*SAMPLE, "(____ptrval____)", READ, "00000000a1b2c3d4", status=1)
     assert result.stdout == "(____ptrval____)\n" + READ_TEXT + "0xa1b2c3d4\n"
@@ -86,6 +119,7 @@ def test_each_line_is_answered_while_input_stays_open(ksymres, command):
     (("--kallsyms", "tests"), "Is a directory"),
     (("lookup", *SAMPLE), "expected [MODULE:]NAME"),
     (("annotate", *SAMPLE, "a", "b"), "unexpected argument 'b'"),
+    (("annotate", *SAMPLE, f"RSI: {READ}"), "pipe it in"),
     (("snapshot", *SAMPLE), "-o FILE"),
 ])
 def test_bad_usage(ksymres, arguments, cause):

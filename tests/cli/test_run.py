@@ -50,6 +50,11 @@ def test_keeps_arguments_streams_and_status(ksymres, options):
     assert result.stderr.startswith("oops\n") and (options or result.stderr == "oops\n")
 
 
+def test_sudo_belongs_first(ksymres, tmp_path):
+    (tmp_path / "sudo").symlink_to("/bin/true")
+    assert "put it first: sudo ksymres run" in ksymres("run", tmp_path / "sudo", "perf").stderr
+
+
 @with_and_without_stats
 def test_dies_of_the_signal_that_killed_the_tool(ksymres, options):
     ksymres("run", *options, "--", "sh", "-c", "kill -USR1 $$", status=-signal.SIGUSR1)

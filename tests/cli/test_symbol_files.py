@@ -117,4 +117,4 @@ def test_annotate_reads_a_whole_file_before_trusting_it(ksymres, tmp_path):
                    + "Kernel Offset: 0x1a00000 from 0xffffffff81000000\n")
     result = ksymres("annotate", "--kallsyms", SAMPLE, log)
     assert result.stdout == log.read_text()
-    assert "Kernel Offset of 0x1a00000" in result.stderr
+    assert "Kernel Offset of 0x1a00000" in result.stderr and "--slide 0x1a00000" in result.stderr

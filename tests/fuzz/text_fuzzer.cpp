@@ -15,7 +15,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz::check(write(file.get(), data, size) == static_cast<ssize_t>(size));
 
     tool::Input input("/proc/self/fd/" + std::to_string(file.get()));
-    tool::AddressList list("input", [](std::string_view) {});
+    tool::AddressList list(
+        "input", [](std::string_view) {}, [](std::string_view) { return ""; });
     std::string original;
     std::string annotated;
     tool::Output output(annotated);

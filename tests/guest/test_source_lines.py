@@ -140,3 +140,14 @@ def test_bpf_programs_get_lines_from_their_btf(ksymres):
         assert "scramble at " in ksymres("decode", frame).stdout
     finally:
         libbpf.bpf_object__close(program)
+
+
+def test_a_module_that_the_installed_debug_package_lacks(ksymres):
+    vmlinux = Path("/usr/lib/debug/boot/vmlinux-1.2.3-amd64")
+    arguments = ("decode", "--release", "1.2.3-amd64", "mine+0x1/0x10", "[mine]")
+    assert "Install the package" in ksymres(*arguments, status=1).stderr
+    vmlinux.parent.mkdir(parents=True, exist_ok=True)
+    vmlinux.touch()
+    message = ksymres(*arguments, status=1).stderr
+    vmlinux.unlink()
+    assert "unstripped .ko" in message and "Install" not in message

@@ -120,7 +120,7 @@ def test_bpftrace():
     assert same[1:] == ["do_nanosleep", f"{address_of('schedule'):x}"]
     assert data == "init_task" != stock_data
     assert stray == "0xffffffffff000000" != stock_stray
-    assert served(launched.stderr, "BCC addresses") > 3
+    assert served(launched.stderr, "bpftrace or BCC addresses") > 3
     assert served(launched.stderr, "opens of /proc/kallsyms") >= 1
 
 
@@ -174,7 +174,7 @@ hooks.bcc_free_symcache(cache, -1)
         shlex.join([sys.executable, "-S", "-c", script])
     result = shell(f"unshare -m sh -c {shlex.quote(command)}")
     assert result.stdout == "0 b'vfs_read' b'vfs_read' b'kernel'\n"
-    assert "BCC addresses: 0 served, 1 left to the tool" in result.stderr
+    assert "bpftrace or BCC addresses: 0 served, 1 left to the tool" in result.stderr
 
 
 def test_a_libbpf_tool():

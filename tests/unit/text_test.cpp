@@ -19,7 +19,8 @@ TEST(Address, IsReadInEverySpelling) {
           "\"0xffffffff81234567\"", "'ffffffff81234567'", "`ffffffff81234567`",
           "ffffffff81234567:", "0xffffffff81234567L", "0xffffffff81234567ULL", "ffffffff`81234567",
           "0xffff_ffff_8123_4567", "\u201c0xffffffff81234567\u201d", "18446744071581156711",
-          "-2128394905"}) {
+          "-2128394905", "0010:ffffffff81234567", "0010:[<ffffffff81234567>]",
+          "call_site=0xffffffff81234567"}) {
         const ParsedAddress parsed = parse_address(token);
         EXPECT_EQ(parsed.verdict, ParsedAddress::good) << token;
         EXPECT_EQ(parsed.value, 0xffffffff81234567) << token;
@@ -39,6 +40,10 @@ TEST(Address, IsRefusedForTheRightReason) {
         {"0x1ffffffff81234567", ParsedAddress::too_large},
         {"18446744073709551616", ParsedAddress::too_large},
         {"-9223372036854775809", ParsedAddress::too_large},
+        {"0000000000000008", ParsedAddress::good},
+        {"ptr=00000000a1b2c3d4", ParsedAddress::perhaps_hashed},
+        {"bytes=64", ParsedAddress::malformed},
+        {"0000:00", ParsedAddress::malformed},
         {"0x", ParsedAddress::malformed},
         {"-", ParsedAddress::malformed},
         {"--5", ParsedAddress::malformed},

@@ -5,8 +5,16 @@
 #include "text/annotator.hpp"
 #include "text/input.hpp"
 
+#include <unistd.h>
+
 namespace tool {
 namespace {
+
+bool has_address(std::string_view text) {
+    std::vector<FoundAddress> found;
+    scan_addresses(text, found);
+    return !found.empty();
+}
 
 class Annotate final : public Command {
 public:
@@ -22,6 +30,10 @@ Examples:
     }
 
     int run(Output &output) override {
+        if (!files_.empty() && access(files_.front().c_str(), F_OK) != 0 &&
+            has_address(files_.front()))
+            throw Failure(exit_bad_input, "there is no file '" + files_.front() +
+                                              "'; to annotate that text, pipe it in");
         Input input(files_.empty() ? "-" : files_.front());
         const ksymrespp::Resolver resolver = source_.open();
         Annotator annotator(resolver, style_.style(), output);

@@ -96,7 +96,7 @@ void FrameLocator::find_by_slide(std::span<const TextFrame> frames, const Boot &
                                  std::vector<Answer> &answers) {
     if (!boot.kernel_offset || !source_.vmlinux.empty())
         return warn_once("raw addresses get no lines: " + why_no_resolver_ +
-                         "; give that boot's --snapshot, or its --vmlinux and --slide");
+                         (cannot_open_ ? ". For a log of another boot, " : "; ") + boot.cure());
     std::vector<uint64_t> addresses;
     for (const TextFrame &frame : frames)
         if (frame.name.empty())

@@ -6,6 +6,7 @@
 #include "text/address_list.hpp"
 #include "text/frame_writer.hpp"
 #include "text/input.hpp"
+#include "text/near_names.hpp"
 #include "text/symbol_writer.hpp"
 
 #include <algorithm>
@@ -28,6 +29,26 @@ Examples:
   ksymres --vmlinux vmlinux --slide 0x1a00000 ffffffff82c34567
 
 Exit status: 0 all resolved; 1 some were not; 2 bad usage or input; 3 no source or no permission.)";
+}
+
+constexpr const char *text_advice = "for addresses within text, pipe it to: ksymres annotate; for "
+                                    "a stack trace, to: ksymres decode";
+
+std::string advise_on_argument(std::string_view token, const std::vector<std::string> &arguments) {
+    const std::string word(token);
+    if (access(word.c_str(), F_OK) == 0)
+        return "to read a file, use: ksymres annotate FILE, ksymres decode FILE or ksymres < FILE";
+    if (word.find("+0x") != word.npos)
+        return "it has a name already; for its source line, use: ksymres decode FRAME";
+    if (std::ranges::count(arguments, word) == 0)
+        return text_advice;
+    NearNames near(word);
+    for (const CommandEntry &entry : commands())
+        if (!entry.name.empty())
+            near.consider(entry.name, nullptr);
+    const std::string command = near.list();
+    return (command.empty() ? "" : "for the command, type " + command + "; ") +
+           "for the address of a name, use: ksymres lookup NAME";
 }
 
 // Resolves addresses and writes a line for each.
@@ -137,12 +158,17 @@ public:
         else if (lines_.are_given())
             throw Failure(exit_bad_input, "--debug-dir and --index go with --lines");
         const bool streaming = operands_.empty() || operands_ == std::vector<std::string>{"-"};
-        AddressList list(streaming ? "standard input" : "", [&](std::string_view withheld) {
-            answerer.answer(list.addresses);
-            if (!withheld.empty())
-                answerer.answer_withheld(withheld);
-            output.flush();
-        });
+        AddressList list(
+            streaming ? "standard input" : "",
+            [&](std::string_view withheld) {
+                answerer.answer(list.addresses);
+                if (!withheld.empty())
+                    answerer.answer_withheld(withheld);
+                output.flush();
+            },
+            [&](std::string_view token) {
+                return streaming ? text_advice : advise_on_argument(token, operands_);
+            });
 
         if (streaming) {
             if (isatty(STDIN_FILENO) && operands_.empty())
@@ -160,10 +186,22 @@ public:
                 list.read_argument(operand);
             answerer.answer(list.addresses);
         }
-        return std::max(list.finish(), answerer.status());
+        const ExitStatus status = std::max(list.finish(), answerer.status());
+        if (status == exit_unresolved && isatty(STDOUT_FILENO) && !json_) {
+            output.flush();
+            explain_unknown();
+        }
+        return status;
     }
 
 private:
+    void explain_unknown() const {
+        const bool lacks_slide = !source_.vmlinux.empty() && source_.slide.empty();
+        warn(std::string("no symbol covers what is shown in hex: it may be heap, stack or user "
+                         "memory, or from ") +
+             (lacks_slide ? "a boot with KASLR, which needs --slide" : "another boot"));
+    }
+
     SourceOptions source_;
     StyleOptions style_;
     LineOptions lines_;

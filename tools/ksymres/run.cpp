@@ -77,7 +77,7 @@ const preload::Stats &share_stats() {
 
 void report(const preload::Stats &stats) {
     constexpr std::array<const char *, preload::seam_count> titles{
-        "BCC addresses", "BCC names", "trace-cmd symbol tables", "trace-cmd addresses",
+        "bpftrace or BCC addresses", "BCC names", "trace-cmd symbol tables", "trace-cmd addresses",
         "opens of /proc/kallsyms"};
     bool asked = false;
     for (size_t seam = 0; seam < titles.size(); ++seam) {
@@ -117,7 +117,11 @@ Examples:
     }
 
     int run(Output &) override {
-        if (const std::string obstacle = why_out_of_reach(command_.front()); !obstacle.empty())
+        const std::string tool = command_.front().substr(command_.front().rfind('/') + 1);
+        if (tool == "sudo" || tool == "doas" || tool == "pkexec")
+            warn(tool + " drops LD_PRELOAD, so its command runs as it would alone; put it first: " +
+                 tool + " ksymres run -- TOOL");
+        else if (const std::string obstacle = why_out_of_reach(command_.front()); !obstacle.empty())
             warn(obstacle + ", so ksymres cannot reach it; it runs as it would alone");
         add_hooks_to_preload();
         set_or_unset(preload::backend_variable, backend_ != "auto", backend_.c_str());

@@ -45,14 +45,7 @@ ParsedAddress convert(std::string_view digits, int base) {
     return error == std::errc() ? parsed : ParsedAddress{ParsedAddress::too_large};
 }
 
-} // namespace
-
-ParsedAddress parse_address(std::string_view token) {
-    constexpr size_t longest = 100;
-    if (token.size() > longest)
-        return {ParsedAddress::malformed};
-    if (token.find("ptrval") != std::string_view::npos)
-        return {ParsedAddress::withheld};
+ParsedAddress parse_number(std::string_view token) {
     std::string digits(unwrapped(token));
     if (digits.empty() || digits[0] == '_')
         return {ParsedAddress::malformed};
@@ -76,9 +69,36 @@ ParsedAddress parse_address(std::string_view token) {
                 -parsed.value};
     if (decimal && text.ends_with("000"))
         parsed.verdict = ParsedAddress::perhaps_rounded;
-    else if (text.size() == 16 && parsed.value != 0 && parsed.value >> 32 == 0)
+    // A smaller one is rather an offset from a NULL pointer.
+    else if (text.size() == 16 && parsed.value >> 16 != 0 && parsed.value >> 32 == 0)
         parsed.verdict = ParsedAddress::perhaps_hashed;
     return parsed;
+}
+
+// What follows the label of call_site=ADDR, or the segment of 0010:ADDR.
+std::string_view after_label(std::string_view token) {
+    constexpr size_t segment_length = 4;
+    if (const size_t equals = token.find('='); equals != std::string_view::npos)
+        return token.substr(equals + 1);
+    const bool has_segment = token.find(':') == segment_length &&
+                             std::ranges::all_of(token.substr(0, segment_length), is_hex_digit);
+    return has_segment ? token.substr(segment_length + 1) : "";
+}
+
+} // namespace
+
+ParsedAddress parse_address(std::string_view token) {
+    constexpr size_t longest = 100;
+    if (token.size() > longest)
+        return {ParsedAddress::malformed};
+    if (token.find("ptrval") != std::string_view::npos)
+        return {ParsedAddress::withheld};
+    const ParsedAddress whole = parse_number(token);
+    if (whole.verdict != ParsedAddress::malformed)
+        return whole;
+    // bytes=64 and the PCI device 0000:00 are no addresses.
+    const ParsedAddress part = parse_number(after_label(token));
+    return part.value >> 32 != 0 || part.verdict == ParsedAddress::perhaps_hashed ? part : whole;
 }
 
 const char *explain(ParsedAddress::Verdict verdict) {

@@ -2,12 +2,14 @@
 #include "text/address_list.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 namespace tool {
 namespace {
 
 constexpr size_t most_messages = 100;
+constexpr size_t screenful = 10;
 constexpr size_t longest_quoted = 60;
 
 // Includes no-break spaces, zero-width spaces and byte order marks.
@@ -31,6 +33,12 @@ size_t token_length(std::string_view text) {
 // What is left of a JSON array or a table around the addresses.
 bool is_punctuation(std::string_view token) {
     return token.find_first_not_of("[]\"'`") == std::string_view::npos;
+}
+
+// RIP:, CR2: or x19:, which come along when an address is copied from an oops.
+bool is_register_label(std::string_view token) {
+    const auto is_letter = [](unsigned char c) { return std::isalpha(c); };
+    return token.size() >= 3 && token.size() <= 4 && is_letter(token[0]) && token.ends_with(':');
 }
 
 } // namespace
@@ -98,7 +106,7 @@ void AddressList::take(std::string_view token) {
     } else if (parsed.verdict == ParsedAddress::withheld) {
         any_withheld_ = true;
         interrupt_(token);
-    } else if (!is_punctuation(token)) {
+    } else if (!is_punctuation(token) && !is_register_label(token)) {
         report(token, parsed.verdict);
     }
     if ((parsed.verdict == ParsedAddress::perhaps_hashed ||
@@ -115,16 +123,19 @@ void AddressList::report(std::string_view token, ParsedAddress::Verdict verdict)
     message += "'" + std::string(token.substr(0, longest_quoted)) +
                (token.size() > longest_quoted ? "...' " : "' ") + explain(verdict);
     if (verdict == ParsedAddress::malformed && bad_tokens_ == 1 && !token.empty())
-        message += origin_.empty() ? "; for the address of a name, use: ksymres lookup NAME"
-                                   : "; for addresses within text, use: ksymres annotate";
+        message += advice_ = "; " + advise_(token);
     warn(message);
 }
 
 ExitStatus AddressList::finish() {
     if (!first_rounded_.empty() && !any_exact_)
         warn("'" + first_rounded_ + "' " + explain(ParsedAddress::perhaps_rounded));
+    // By now the first message has scrolled away.
     if (bad_tokens_ > most_messages)
-        warn(std::to_string(bad_tokens_ - most_messages) + " more tokens were not addresses");
+        warn(std::to_string(bad_tokens_ - most_messages) + " more tokens were not addresses" +
+             advice_);
+    else if (bad_tokens_ > screenful)
+        warn(std::to_string(bad_tokens_) + " tokens were not addresses" + advice_);
     return bad_tokens_ != 0 ? exit_bad_input : any_withheld_ ? exit_unresolved : exit_ok;
 }
 

@@ -16,9 +16,13 @@ public:
     // not empty if it stands for an address that the kernel withheld.
     using Interruption = std::function<void(std::string_view withheld)>;
 
+    // What the user should do instead, given the first token that is no address.
+    using Adviser = std::function<std::string(std::string_view token)>;
+
     // The origin is a file's name for messages, or empty for arguments, which have no lines.
-    AddressList(std::string origin, Interruption interrupt)
-        : origin_(std::move(origin)), interrupt_(std::move(interrupt)) {}
+    AddressList(std::string origin, Interruption interrupt, Adviser advise)
+        : origin_(std::move(origin)), interrupt_(std::move(interrupt)), advise_(std::move(advise)) {
+    }
 
     // Appends to `addresses`. Pieces may end anywhere between tokens.
     void read(std::string_view text);
@@ -38,6 +42,8 @@ private:
 
     std::string origin_;
     Interruption interrupt_;
+    Adviser advise_;
+    std::string advice_;
     size_t line_ = 1;
     bool in_comment_ = false;
     size_t bad_tokens_ = 0;

@@ -101,8 +101,7 @@ void Annotator::choose_addresses(std::string_view block, const Boot &boot,
         return;
     raw_.resize(chosen);
     if (!std::exchange(warned_, true))
-        warn(*verdict_.objection + ". Those addresses are left as they are; name them with that "
-                                   "boot's --snapshot, or with its --vmlinux and --slide");
+        warn(*verdict_.objection + ". Those addresses are left as they are; " + boot.cure());
 }
 
 void Annotator::write(std::string_view block) {

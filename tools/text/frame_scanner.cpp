@@ -71,8 +71,9 @@ bool take_hex(string_view &text, uint64_t &number) {
     return (skip(text, "0x") || skip(text, "0X")) && take_number(text, number, 16);
 }
 
+// The last page holds masks, error codes and perf's markers.
 bool is_kernel_address(uint64_t address) {
-    return address >> 62 == 3;
+    return address >> 62 == 3 && address < -uint64_t{4096};
 }
 
 // The hex number that ends the text, as in "[<ffffffff81234567>] ? ".

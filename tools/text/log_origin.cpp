@@ -88,8 +88,8 @@ std::optional<std::string> contradiction(const Clue &clue, const ksymres_kernel 
         const bool disabled = clue.link_address == 0;
         const uint64_t start = disabled ? x86_link_address : clue.link_address + clue.slide;
         if (kernel.text_start - start >= slide_step && (!disabled || kernel.text_start > start))
-            return "the text is from a boot with a Kernel Offset of " + hex(clue.slide) +
-                   ", but the symbols are not";
+            return "the text has a Kernel Offset of " + hex(clue.slide) +
+                   ", and the symbols have another";
     }
     return std::nullopt;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "text/log_timeline.hpp"
 
+#include "text/hex.hpp"
+
 #include <algorithm>
 
 namespace tool {
@@ -47,6 +49,11 @@ std::optional<std::string> Boot::contradicts(const ksymres_kernel &kernel) const
     if (!reason && ended && kernel.boot_id && boot_id.empty() && !kernel_offset)
         reason = "part of the text is from an earlier boot";
     return reason;
+}
+
+std::string Boot::cure() const {
+    return "give that boot's --snapshot, or its --vmlinux and --slide" +
+           (kernel_offset ? ' ' + hex(kernel_offset->slide) : "");
 }
 
 void LogTimeline::read_release(std::string_view block, const Clue &clue) {

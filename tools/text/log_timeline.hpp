@@ -18,6 +18,8 @@ struct Boot {
 
     // Why symbols of that kernel cannot be this boot's, if they cannot.
     std::optional<std::string> contradicts(const ksymres_kernel &kernel) const;
+    // The options that give symbols which are.
+    std::string cure() const;
 };
 
 // Divides a log into boots. A clue speaks for the lines before it too: a report names its release
