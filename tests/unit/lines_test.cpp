@@ -232,7 +232,7 @@ TEST_F(LinesTest, NeverIndexesOrCrashesOnDamagedDwarf) {
         warnings.clear();
         EXPECT_FALSE(open(copy, KSYMRES_LINES_ALWAYS_INDEX).find(named("callee")).frame);
         EXPECT_EQ(warnings.size(), 1U);
-        EXPECT_EQ(shell("find " + scratch + " -name 'lines-*'"), "");
+        EXPECT_EQ(shell("find " + scratch + " -name '*.lines1'"), "");
     }
 }
 
