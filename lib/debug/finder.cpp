@@ -1,60 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "debug/finder.hpp"
 
+#include "debug/distributions.hpp"
 #include "kernel/host.hpp"
 
 #include <algorithm>
-#include <array>
 #include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace ksr {
 namespace {
-
-// Where distributions put debug files. % stands for the release.
-constexpr std::array kernel_places{
-    "/usr/lib/debug/boot/vmlinux-%",                  // Debian, Ubuntu
-    "/usr/lib/debug/lib/modules/%/vmlinux",           // Fedora, RHEL
-    "/usr/lib/debug/usr/lib/modules/%/vmlinux.debug", // SUSE
-    "/usr/lib/debug/boot/vmlinux-%.debug",            // older SUSE
-    "/lib/modules/%/build/vmlinux",                   // Arch, and a kernel built here
-    "/boot/vmlinux-%",
-};
-constexpr std::array module_trees{"/usr/lib/debug/lib/modules/%",
-                                  "/usr/lib/debug/usr/lib/modules/%", "/lib/modules/%",
-                                  "/lib/modules/%/build"};
-
-std::string with_release(std::string pattern, const std::string &release) {
-    return pattern.replace(pattern.find('%'), 1, release);
-}
-
-std::string package_hint(const std::string &release) {
-    struct Family {
-        const char *mark;
-        const char *package;
-    };
-    constexpr const char *debian = "linux-image-%-dbg", *ubuntu = "linux-image-%-dbgsym",
-                         *fedora = "kernel-debuginfo-%";
-    constexpr std::array<Family, 13> families{{{".fc", fedora},
-                                               {".el", fedora},
-                                               {".amzn", fedora},
-                                               {"-default", "kernel-default-debuginfo for %"},
-                                               {"-arch", "linux-headers for %"},
-                                               {"-generic", ubuntu},
-                                               {"-lowlatency", ubuntu},
-                                               {"-aws", ubuntu},
-                                               {"-azure", ubuntu},
-                                               {"-gcp", ubuntu},
-                                               {"+deb", debian},
-                                               {"-amd64", debian},
-                                               {"-arm64", debian}}};
-    for (const Family &family : families)
-        if (release.find(family.mark) != release.npos)
-            return "the package " + with_release(family.package, release);
-    return "the debug package of " + release + " (" + with_release(debian, release) +
-           " on Debian, kernel-debuginfo on Fedora)";
-}
 
 // These come from logs and records, and become parts of paths.
 bool is_plain_name(const std::string &name) {
@@ -395,17 +351,13 @@ std::string Finder::explain(std::span<const Search> failures) const {
 }
 
 std::string Finder::advise(std::span<const Search> failures) const {
-    const auto is_packaged = [&](std::string_view place) {
-        return place.starts_with("/usr/lib/debug/") && is_plain_name(release()) &&
-               exists(with_release(std::string(place), release()));
-    };
     // A build ID that is not the running kernel's says nothing about the release.
     const Search &first = failures.front();
     const bool is_foreign = release_.empty() && !first.build_id.empty() &&
                             is_plain_name(first.module) &&
                             first.build_id != loaded_build_id(first.module);
     if (!is_foreign && std::ranges::count(failures, "", &Search::module) == 0 &&
-        std::ranges::any_of(kernel_places, is_packaged))
+        is_plain_name(release()) && is_debug_package_installed(release()))
         return "The kernel's debug package is installed, but lacks it. For a module that was built "
                "apart, give its unstripped .ko with --debug-dir.";
     return "Install " + (is_foreign ? "that kernel's debug package" : package_hint(release())) +
