@@ -63,7 +63,8 @@ std::string install_command() {
     const std::string release = host::kernel_release();
     const std::string version = ksymres_version();
     const bool has_source = host::exists("/usr/src/ksymres-" + version + "/dkms.conf");
-    if (!has_source && host::exists("/var/lib/dpkg/info/ksymres.list"))
+    // Only the Debian package installs this file.
+    if (!has_source && host::exists("/usr/share/doc/ksymres/copyright"))
         return "sudo apt install ksymres-dkms linux-headers-" + release;
     std::string command;
     if (!host::exists("/lib/modules/" + release + "/build") || !host::exists("/usr/sbin/dkms"))
