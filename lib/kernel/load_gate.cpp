@@ -47,19 +47,33 @@ LoadGate::Signs LoadGate::read_signs() {
     return signs;
 }
 
-void LoadGate::wait() {
+std::vector<uint64_t> LoadGate::awaited_loads() const {
+    std::vector<uint64_t> loads;
+    for (const ListedModule &module : read_proc_modules())
+        if (is_loading(module))
+            loads.push_back(module_instance(module.name));
+    std::erase_if(loads, [&](uint64_t load) { return std::ranges::count(slow_loads_, load); });
+    return loads;
+}
+
+bool LoadGate::wait() {
     using Clock = std::chrono::steady_clock;
     const Clock::time_point deadline = Clock::now() + longest_wait;
+    bool waited = false;
     for (Signs signs; (signs = read_signs()) != signs_when_open_;) {
+        const std::vector<uint64_t> loads = awaited_loads();
+        waited |= !loads.empty();
         if (Clock::now() >= deadline) {
+            slow_loads_.insert(slow_loads_.end(), loads.begin(), loads.end());
             signs_when_open_ = signs;
-            return;
+            break;
         }
-        if (std::ranges::any_of(read_proc_modules(), is_loading))
-            std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        else
+        if (loads.empty())
             signs_when_open_ = signs;
+        else
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
+    return waited;
 }
 
 } // namespace ksr

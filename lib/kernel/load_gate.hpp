@@ -9,6 +9,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <vector>
 
 namespace ksr {
 
@@ -22,7 +23,8 @@ public:
     bool guards(uint64_t address) const { return address >= lowest_guarded_; }
 
     // Waits for loads to end, but only once for one that is slow. A look-up should follow at once.
-    void wait();
+    // Returns whether there was any to wait for.
+    bool wait();
 
 private:
     // Far cheaper to read than /proc/modules, and changed by a load before its init function runs.
@@ -32,11 +34,13 @@ private:
         bool operator==(const Signs &) const = default;
     };
     Signs read_signs();
+    std::vector<uint64_t> awaited_loads() const;
 
     uint64_t lowest_guarded_;
     Fd module_folder_;
     Fd uevent_counter_;
     std::optional<Signs> signs_when_open_;
+    std::vector<uint64_t> slow_loads_; // as module_instance() tells them apart
 };
 
 } // namespace ksr

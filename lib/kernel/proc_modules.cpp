@@ -70,13 +70,18 @@ std::vector<ListedModule> read_proc_modules() {
         const uint64_t user_count = std::ranges::count(users, ',') - users.ends_with("],");
         // A kernel that cannot unload modules counts nothing.
         module.pinned = references == "-" || to_number(references) > user_count;
-        module.live = take_until(line, ' ') == "Live";
+        const std::string_view state = take_until(line, ' ');
+        module.live = state == "Live";
+        module.coming = state == "Loading";
         module.base = to_number(take_until(line, ' '));
     }
     return modules;
 }
 
 bool is_loading(const ListedModule &module) {
+    // Its folder in sysfs appears before the files in it do.
+    if (module.coming)
+        return true;
     // The loader holds a reference until then, which spares us a file for most modules.
     return module.pinned &&
            to_number(try_read_file("/sys/module/" + module.name + "/initsize").value_or("")) != 0;

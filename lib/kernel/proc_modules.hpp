@@ -12,6 +12,7 @@ struct ListedModule {
     uint64_t base = 0;
     uint64_t size = 0; // of all regions together
     bool live = false;
+    bool coming = false;
     bool pinned = false; // by something other than the modules that use it
 
     bool operator==(const ListedModule &other) const {

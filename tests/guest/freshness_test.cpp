@@ -159,6 +159,7 @@ size_t count_loads() {
 
 TEST(LoadGate, SeesALoadUntilItsInitRegionsAreFreed) {
     EXPECT_EQ(count_loads(), 0);
+    EXPECT_TRUE(ksr::is_loading({.name = "not_in_sysfs_yet", .coming = true}));
     HeldFixture fixture;
     EXPECT_EQ(count_loads(), 1);
     HeldFixture::release("hold_init");
@@ -168,6 +169,17 @@ TEST(LoadGate, SeesALoadUntilItsInitRegionsAreFreed) {
     fixture.finish();
     const ksr::Fd pin = ksr::open_for_reading(FIXTURE_DEVICE);
     EXPECT_EQ(count_loads(), 0);
+}
+
+TEST(LoadGate, WaitsOnceForASlowLoadThoughItsDriverSendsUevents) {
+    ksr::LoadGate gate(0);
+    EXPECT_FALSE(gate.wait());
+    const HeldFixture fixture;
+    EXPECT_TRUE(gate.wait());
+    const auto uevents = ksr::try_read_file("/sys/kernel/uevent_seqnum");
+    std::ofstream("/sys/class/misc/" FIXTURE_MODULE "/uevent") << "change";
+    ASSERT_NE(ksr::try_read_file("/sys/kernel/uevent_seqnum"), uevents);
+    EXPECT_FALSE(gate.wait());
 }
 
 TEST(LoadGate, EbpfWaitsForEachLoadButNotForEver) {
