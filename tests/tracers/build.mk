@@ -11,7 +11,7 @@ test-tracers: ## run the tracing tools' tests, slow ones included, in Linux 6.1 
 	$(call summarized,python3-pytest $(TRACER_PACKAGES),test-tracers-6.1 test-tracers-6.12)
 
 test-tracers-%: all
-	tests/vm/run --kernel $* --writable $(RESULTS) --timeout 1800 -- \
+	tests/vm/run --kernel $* --writable $(RESULTS) --timeout 1800 --one-thread -- \
 		$(PYTEST) -o 'python_functions=test_ slow_test_' \
 		--junitxml=$(RESULTS)/tracers-$*.xml tests/guest/test_tracers.py
 

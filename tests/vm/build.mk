@@ -15,9 +15,9 @@ vm: ## run a command or a shell in a guest that has the module [CMD=... KERNEL=6
 	@$(MAKE) -s all
 	@tests/vm/run $(KERNEL:%=--kernel %) $${VM_COMMAND:+-- sh -c "$$VM_COMMAND"}
 
-# $(call run_suites,KERNEL,SUITES[,OPTIONS OF tests/vm/run])
-run_suites = rm -rf $(RESULTS)/vm-$(1) && tests/vm/run --kernel $(1) --writable $(RESULTS)/vm-$(1) \
-	--timeout 1800 $(3) -- tests/vm/suites $(RESULTS)/vm-$(1) $(2)
+# $(call run_suites,KERNEL,SUITES[,OPTIONS OF tests/vm/run[,SUFFIX OF THE RESULTS' FOLDER]])
+run_suites = results=$(RESULTS)/vm-$(1)$(4) && rm -rf $$results && tests/vm/run --kernel $(1) \
+	--writable $$results --timeout 1800 $(3) -- tests/vm/suites $$results $(2)
 
 # $(call summarized,PACKAGES,TARGETS) runs suites that `make test` leaves out.
 define summarized
@@ -34,7 +34,8 @@ test-vm: test-vm-6.1 test-vm-6.12 ## run the selftests and tests/guest in Linux 
 
 .PHONY: test-vm-6.1 test-vm-6.12
 test-vm-6.1 test-vm-6.12: test-vm-%: guest-programs all
-	@$(call run_suites,$*,selftests library tools,--allow-fixture-warning)
+	@$(call run_suites,$*,selftests library,--allow-fixture-warning)
+	@$(call run_suites,$*,tools,--allow-fixture-warning --one-thread,-tools)
 
 NATIVE_MATRIX := $(addprefix test-matrix-,5.10 6.1 6.12 backports)
 

@@ -41,6 +41,7 @@ class Guest:
     memory_mb: int
     kernel_options: str
     interactive: bool
+    one_thread: bool = False
 
 
 @dataclass
@@ -73,10 +74,11 @@ def clock_option() -> str:
 
 
 def board_options(guest: Guest) -> list[str]:
+    emulator = "-accel tcg,thread=single" if guest.one_thread else "-accel tcg"
     if guest.kernel.architecture == "arm64":
-        board, serial = "qemu-system-aarch64 -M virt -cpu cortex-a72 -accel tcg", "ttyAMA0"
+        board, serial = f"qemu-system-aarch64 -M virt -cpu cortex-a72 {emulator}", "ttyAMA0"
     else:
-        processor = "host -accel kvm" if has_working_kvm() else "qemu64,+rdrand -accel tcg"
+        processor = "host -accel kvm" if has_working_kvm() else f"qemu64,+rdrand {emulator}"
         board, serial = f"qemu-system-x86_64 -M q35 -cpu {processor}", "ttyS0"
     # A busy host stalls an emulated timer, which the kernel would take for broken hardware.
     options = f"console={serial} loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable"

@@ -46,6 +46,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--allow-fixture-warning", action="store_true",
         help="accept the WARN that the fixture module raises on request")
     add("--append", default="", metavar="TEXT", help="more for the kernel's command line")
+    add("--one-thread", action="store_true",
+        help="emulate the processors in turn, as a command that attaches probes needs")
     add("--memory", type=int, default=2048, metavar="MB", help="(default: 2048)")
     add("--console", type=Path, metavar="FILE", help="keep the kernel's console output here")
     add("command", nargs="*", metavar="-- COMMAND")
@@ -133,7 +135,7 @@ def plan_guest(args: argparse.Namespace) -> tuple[machine.Guest, str]:
         folder.mkdir(parents=True, exist_ok=True)
     mounts = {path: "ro" for path in shown} | {path.resolve(): "rw" for path in args.writable}
     guest = machine.Guest(kernel, root, dict(sorted(mounts.items())), args.memory, args.append,
-                          interactive=not args.command)
+                          interactive=not args.command, one_thread=args.one_thread)
     return guest, command_script(setup, variables, args.command)
 
 
