@@ -31,13 +31,16 @@ def describe(*arguments: str | Path) -> str:
 
 
 def record_here(path: Path, samples: int) -> None:
-    """Records for as long as a short trial says that it takes."""
-    def record(seconds: float) -> int:
-        output_of(*"perf record -N -g -F max -m 4096 -e cpu-clock -o".split(), path, "--", "sh",
-                  "-c", f"timeout {seconds} sh -c '{WORK} & {WORK}'; true")
-        return int(output_of(KSYMRES, "stacks", path).split()[1])
+    """The rate of samples varies with the load and the caches, but their size does not."""
+    def record(*limit: str, seconds: int) -> None:
+        # perf stops its command at the limit, and would then end by the same signal.
+        output_of(*"perf record -N -g -F max -m 4096 -e cpu-clock -o".split(), path, *limit, "--",
+                  "sh", "-c", f"timeout {seconds} sh -c '{WORK} & {WORK}' & "
+                              "trap 'kill $!' TERM; wait; true")
 
-    record(round(1.05 * samples / record(1), 2))
+    record(seconds=2)
+    size = path.stat().st_size / int(output_of(KSYMRES, "stacks", path).split()[1])
+    record(f"--max-size={round(samples * size)}B", seconds=600)
 
 
 def repeat(piped: bytes, path: Path, samples: int) -> None:
