@@ -21,20 +21,32 @@ class RunOptions(ctypes.Structure):
                 ("unused", ctypes.c_uint32 * 8), ("repeat", ctypes.c_int)]
 
 
-def main(turns: int, runs: int) -> None:
-    libbpf, libc = ctypes.CDLL("libbpf.so.1"), ctypes.CDLL(None)
+def load(name: bytes) -> int:
     code = b"".join(struct.pack("B3xi", operation, 3) for operation in [ZERO] + [MULTIPLY] * 500)
     code += struct.pack("B7x", EXIT)
+    program: int = ctypes.CDLL("libbpf.so.1").bpf_prog_load(
+        SOCKET_FILTER, name, b"GPL", code, ctypes.c_size_t(len(code) // 8), None)
+    return program
+
+
+def run(program: int, name: bytes, runs: int) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_NAME, name)
     options = RunOptions(ctypes.sizeof(RunOptions), bytes(64), None, 64, repeat=runs)
+    if ctypes.CDLL("libbpf.so.1").bpf_prog_test_run_opts(program, ctypes.byref(options)) != 0:
+        sys.exit("cannot run a BPF program")
+
+
+def unload(program: int) -> None:
+    os.close(program)
+    time.sleep(0.05)  # for the kernel to free its memory
+
+
+def main(turns: int, runs: int) -> None:
     for turn in range(turns):
         name = (b"ping", b"pong")[turn % 2]
-        libc.prctl(PR_SET_NAME, name)
-        program = libbpf.bpf_prog_load(SOCKET_FILTER, name, b"GPL", code,
-                                       ctypes.c_size_t(len(code) // 8), None)
-        if program < 0 or libbpf.bpf_prog_test_run_opts(program, ctypes.byref(options)) != 0:
-            sys.exit("cannot run a BPF program")
-        os.close(program)
-        time.sleep(0.05)  # for the kernel to free its memory
+        program = load(name)
+        run(program, name, runs)
+        unload(program)
 
 
 if __name__ == "__main__":

@@ -109,6 +109,11 @@ def build_id(path: str, digits: str) -> bytes:
     return record(67, bytes(4) + bytes.fromhex(digits).ljust(24, b"\0") + padded(path))
 
 
+def watched(task: int, cpus: bytes) -> bytes:
+    """perf's maps of threads, where -1 is all, and of processors."""
+    return record(73, struct.pack("Qq16x", 1, task)) + record(74, cpus)
+
+
 def event_names(*names: str) -> dict[int, bytes]:
     return {12: struct.pack("II", len(names), 0) + b"".join(
         struct.pack("II", 0, len(padded(name))) + padded(name) for name in names)}

@@ -9,14 +9,20 @@ import re
 import struct
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from perf_data import (CALLCHAIN, IDENTIFIER, IN_KERNEL, IP, KERNEL, MODULE, RAW, SAMPLE_ID_ALL,
-                       SYMBOLS, TEXT, TID, TIME, TIMED, ZED, build_id, comm, event, event_names, f,
-                       fork, mapping, record, recording, stack, symbol, timed, user_mapping, words)
+import bpf_turns
+import made_histories
+from perf_data import (CALLCHAIN, IDENTIFIER, IN_KERNEL, IP, KERNEL, MODULE, PERIOD, RAW,
+                       SAMPLE_ID_ALL, SYMBOLS, TEXT, TID, TIME, TIMED, ZED, build_id, comm, event,
+                       event_names, f, fork, mapping, record, recording, stack, symbol, timed,
+                       user_mapping, watched, words)
 from tiny_kernel import TinyKernel
 
 BPF = ZED + 0x100000
@@ -92,6 +98,47 @@ def test_after_lost_records_a_program_that_is_still_there_keeps_its_name(folded)
     name = f"bpf_prog_{0:016x}_p"
     assert folded(symbol(name, BPF, 0) + timed(2, words(1, 9), 50) + stack(BPF + 8)) == \
         {f"swapper;{name}": 1}
+
+
+BOTH_CPUS = struct.pack("4H", 2, 0, 0, 1)
+
+
+@pytest.mark.parametrize("more, is_confirmed", [
+    (watched(-1, BOTH_CPUS), True), (watched(-1, struct.pack("4H", 0, 2, 0, 1)), True),
+    (watched(-1, struct.pack("3H6xI", 1, 1, 4, 0b101)), True),
+    (watched(-1, struct.pack("4H", 2, 0, 1, 1)), False), (watched(77, BOTH_CPUS), False),
+    (b"", False), (watched(77, BOTH_CPUS) + symbol(PING, BPF, 200, gone=True), True)],
+    ids=["range", "list", "mask", "one cpu", "one task", "old perf", "seen to go"])
+def test_a_program_that_perf_might_not_have_seen_go_is_named_with_a_warning(
+        stacks, more, is_confirmed):
+    result = stacks(more + symbol(PING, BPF, 0) + stack(BPF + 8), "--to", "folded",
+                    features={7: struct.pack("II", 4, 2)})
+    assert counts(result.stdout) == {f"swapper;{PING}": 1}
+    assert result.stderr == "" if is_confirmed else f"{PING}. perf record -a" in result.stderr
+
+
+def test_a_program_that_is_still_there_needs_no_warning(stacks):
+    assert stacks(symbol(f"bpf_prog_{0:016x}_p", BPF, 0) + stack(BPF + 8)).stderr == ""
+
+
+def test_a_module_whose_build_nothing_shows_is_named_with_a_warning(stacks):
+    result = stacks(MODULE + stack(ZED + 8))
+    assert "zed0" in result.stdout and "zed_fs. perf record --buildid-all" in result.stderr
+
+
+@pytest.mark.parametrize("is_monotonic", [True, False])
+def test_a_followed_snapshot_asks_for_times_only_if_there_are_none(ksymres, tmp_path, is_monotonic):
+    use_clockid = 1 << 25
+    description = bytearray(event(IDENTIFIER | IP | TID | TIME | PERIOD | CALLCHAIN,
+                                  flags=SAMPLE_ID_ALL | use_clockid * is_monotonic))
+    struct.pack_into("i", description, 92, time.CLOCK_MONOTONIC)
+    (tmp_path / "run.ksym").write_bytes(made_histories.turns())
+    (tmp_path / "perf.data").write_bytes(recording(
+        mapping("[kernel.kallsyms]_stext", TEXT, 0x100, TEXT)
+        + stack(made_histories.MODULE + 8, time=13 * made_histories.SECOND), [bytes(description)]))
+    result = ksymres("stacks", "--snapshot", tmp_path / "run.ksym", tmp_path / "perf.data")
+    assert ("loop_exit" in result.stdout) == is_monotonic
+    assert result.stderr == "" if is_monotonic else "took turns" in result.stderr
 
 
 def test_a_module_that_is_gone_never_gets_its_successors_names(stacks):
@@ -334,3 +381,33 @@ def check_turns(ksymres, perf, turns, runs):
 @pytest.mark.unsanitized
 def test_real_bpf_programs_that_take_turns_at_one_address(ksymres, perf):
     check_turns(ksymres, perf, 10, 20000)
+
+
+def address_of_program(name):
+    with open("/proc/kallsyms") as listing:
+        return [line.split()[0] for line in listing if line.endswith(f"_{name}\t[bpf]\n")]
+
+
+@pytest.mark.unsanitized
+def test_a_real_program_that_another_task_replaces_gives_no_name_to_the_next(ksymres, perf):
+    with ThreadPoolExecutor(1) as watched_thread:
+        thread = watched_thread.submit(threading.get_native_id).result()
+        first = bpf_turns.load(b"first")
+        place = address_of_program("first")
+        with subprocess.Popen(
+                f"perf record -q -o perf.data -N -g -F 2000 -e cpu-clock -t {thread} --".split()
+                + ["sh", "-c", "echo; cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as tool:
+            tool.stdout.readline()
+            watched_thread.submit(bpf_turns.run, first, b"first", 50000).result()
+            bpf_turns.unload(first)
+            second = bpf_turns.load(b"second")
+            watched_thread.submit(bpf_turns.run, second, b"second", 50000).result()
+    is_in_its_place = place and address_of_program("second") == place
+    result = ksymres("stacks", "--to", "folded", "perf.data")
+    bpf_turns.unload(second)
+    if not is_in_its_place:
+        pytest.skip("the kernel did not give the programs the same address")
+    assert re.search(r"^first;.*_first_\[k\] ", result.stdout, re.M)
+    assert re.search(r"^second;.*\[unknown\]_\[k\] ", result.stdout, re.M)
+    assert not re.search(r"^second;.*_first_", result.stdout, re.M)
+    assert "_first. perf record -a" in result.stderr and "took the place" in result.stderr

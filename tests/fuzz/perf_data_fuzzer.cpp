@@ -28,7 +28,7 @@ private:
     Fd file_{memfd_create("fuzz", MFD_CLOEXEC)};
 };
 
-ksymrespp::Resolver open_symbols() {
+ksymrespp::Resolver open_symbols(bool /*asks_by_time*/) {
     static const MemoryFile symbols("ffffffff81000000 T _text\n"
                                     "ffffffff81000000 T _stext\n"
                                     "ffffffff81000100 T asm_exc_page_fault\n"

@@ -28,15 +28,19 @@ void CodeHistory::place_modules() {
     }
 }
 
-bool CodeHistory::lost_records_between(uint64_t from, uint64_t until) const {
+LoadedCode::Doubt CodeHistory::doubt_between(uint64_t from, uint64_t until, bool is_watched) const {
     const auto loss = std::ranges::lower_bound(losses_, from);
-    return loss != losses_.end() && *loss <= until;
+    if (loss != losses_.end() && *loss <= until)
+        return LoadedCode::Doubt::lost_records;
+    return is_watched ? LoadedCode::Doubt::none : LoadedCode::Doubt::not_watched;
 }
 
-void CodeHistory::replay_changes() {
-    std::map<std::string, Range> modules;
-    for (const LoadedCode &module : code_)
-        modules[module.name] = module.range;
+void CodeHistory::replay_changes(Watched watched) {
+    std::map<std::string, size_t> modules;
+    for (size_t i = 0; i < code_.size(); ++i) {
+        code_[i].doubt = doubt_between(0, UINT64_MAX, watched.modules);
+        modules[code_[i].name] = i;
+    }
     struct Load {
         size_t index;
         uint64_t time;
@@ -45,32 +49,36 @@ void CodeHistory::replay_changes() {
 
     for (auto &[time, is_removal, code] : changes_) {
         if (code.kind == LoadedCode::Kind::module) {
-            modules_.add(modules[code.name], time, RangeHistory::nothing);
+            if (const auto module = modules.extract(code.name)) {
+                LoadedCode &removed = code_[module.mapped()];
+                modules_.add(removed.range, time, RangeHistory::nothing);
+                removed.doubt = doubt_between(0, time, true);
+            }
         } else if (!is_removal) {
             symbols_.add(code.range, time, code_.size());
             loaded[code.range.start] = {code_.size(), time};
-            code.is_doubtful = lost_records_between(time, UINT64_MAX);
+            code.doubt = doubt_between(time, UINT64_MAX, watched.symbols);
             code_.push_back(std::move(code));
         } else {
             symbols_.add(code.range, time, RangeHistory::nothing);
             if (const auto load = loaded.extract(code.range.start)) {
                 LoadedCode &removed = code_[load.mapped().index];
                 if (removed.name == code.name)
-                    removed.is_doubtful = lost_records_between(load.mapped().time, time);
+                    removed.doubt = doubt_between(load.mapped().time, time, true);
             }
         }
     }
     changes_ = {};
 }
 
-void CodeHistory::finish() {
+void CodeHistory::finish(Watched watched) {
     std::ranges::sort(losses_);
     // In a recording with no times, this leaves unknown whatever was ever removed.
     std::ranges::stable_sort(changes_, {}, [](const Change &change) {
         return std::pair(change.time, change.is_removal);
     });
     place_modules();
-    replay_changes();
+    replay_changes(watched);
     modules_.finish();
     symbols_.finish();
 }

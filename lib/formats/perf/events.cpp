@@ -2,7 +2,6 @@
 #include "formats/perf/events.hpp"
 
 #include <bit>
-#include <ctime>
 
 namespace ksr {
 namespace {
@@ -41,8 +40,8 @@ void EventTable::add(std::string_view description) {
                         event.sample_id_all != 0};
     events_.push_back(
         {layout, event.freq ? 0 : event.sample_period, "#" + std::to_string(events_.size() + 1)});
-    is_monotonic_ &= event.use_clockid && event.clockid == CLOCK_MONOTONIC &&
-                     event.sample_type & PERF_SAMPLE_TIME;
+    clock_ = event.use_clockid ? std::optional(event.clockid) : std::nullopt;
+    is_monotonic_ &= clock_ == CLOCK_MONOTONIC && event.sample_type & PERF_SAMPLE_TIME;
     layouts_differ_ |= layout != events_.front().layout;
     while (!fields.at_end())
         index_by_id_[fields.take_word()] = events_.size() - 1;

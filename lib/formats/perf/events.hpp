@@ -3,6 +3,7 @@
 
 #include "formats/perf/record.hpp"
 
+#include <ctime>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -46,7 +47,9 @@ public:
     void rename(size_t index, std::string_view name);
     void note_sample(std::string_view body) { events_[event_of_sample(body)].has_samples = true; }
     const std::vector<Event> &all() const { return events_; }
-    // Whether the times are on CLOCK_MONOTONIC. The default is the scheduler's clock.
+    // Nothing for the default, which is the scheduler's. perf gives all events the same.
+    std::optional<clockid_t> clock() const { return clock_; }
+    // Whether every sample has a time, and on CLOCK_MONOTONIC.
     bool is_monotonic() const { return is_monotonic_; }
 
     Sample read_sample(std::string_view body) const;
@@ -58,6 +61,7 @@ private:
 
     std::vector<Event> events_;
     bool layouts_differ_ = false;
+    std::optional<clockid_t> clock_;
     bool is_monotonic_ = true;
     std::unordered_map<uint64_t, size_t> index_by_id_;
 };

@@ -74,6 +74,7 @@ void PerfFile::add_part(Fd file) {
     struct stat status {};
     if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode))
         refuse("it is not a regular file; perf must read it too, so save it first");
+    last_written_ = std::max(last_written_, WallTime(duration_of(status.st_mtim)));
     const uint64_t size = status.st_size;
     parts_.push_back({std::move(file), size, {0, size}});
 }

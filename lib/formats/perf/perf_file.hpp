@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/clock.hpp"
 #include "base/file.hpp"
 #include "formats/perf/record.hpp"
 
@@ -17,6 +18,7 @@ public:
     PerfFile(Fd file, std::string name);
 
     const std::string &name() const { return name_; }
+    WallTime last_written() const { return last_written_; }
 
     // Visits every record, unpacked and in the order of the file, in constant memory. The events
     // and features of a file's header come as the records that a pipe would have for them.
@@ -45,6 +47,7 @@ private:
     void visit_features(const RecordVisitor &visit) const;
 
     std::string name_;
+    WallTime last_written_;
     std::vector<Part> parts_; // only the first has a header
     Section events_{};
     uint64_t event_size_ = 0;

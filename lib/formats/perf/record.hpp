@@ -18,6 +18,8 @@ enum : uint32_t {
     record_tracing_data = 66,
     record_build_id = 67,
     record_hardware_trace = 71,
+    record_thread_map = 73,
+    record_cpu_map = 74,
     record_feature = 80,
     record_compressed = 81,
     record_compressed_aligned = 83,

@@ -4,10 +4,17 @@
 #include "base/hex.hpp"
 #include "core/module_name.hpp"
 
+#include <bit>
+
 namespace ksr {
 namespace {
 
-enum : uint64_t { feature_build_ids = 2, feature_release = 4, feature_event_names = 12 };
+enum : uint64_t {
+    feature_build_ids = 2,
+    feature_release = 4,
+    feature_cpus = 7,
+    feature_event_names = 12,
+};
 
 constexpr uint16_t misc_mmap_has_build_id = 1 << 14;
 constexpr uint16_t misc_build_id_has_size = 1 << 15;
@@ -19,6 +26,25 @@ std::string module_of(std::string_view file) {
     if (file.starts_with('[') && file.ends_with(']') && !file.starts_with(core_name))
         return kernel_spelling(file.substr(1, file.size() - 2));
     return module_name_of(file);
+}
+
+// The body of a record_cpu_map is a list, a mask or a range.
+uint64_t count_cpus(Cursor map) {
+    enum : uint16_t { list, mask, range };
+    const auto form = map.take<uint16_t>();
+    const auto entries = map.take<uint16_t>();
+    if (form == list)
+        return entries;
+    uint64_t count = 0;
+    if (form == range) {
+        const auto first = map.take<uint16_t>();
+        count = std::max(map.take<uint16_t>() - first + 1, 0);
+    } else if (form == mask) {
+        map.take<uint16_t>(); // the size of an entry
+        for (const uint8_t byte : map.take(map.left()))
+            count += std::popcount(byte);
+    }
+    return count;
 }
 
 class Parser {
@@ -51,6 +77,13 @@ public:
             return recording_.events.add(record.body);
         case record_build_id:
             return read_build_id(record);
+        case record_thread_map:
+            // One entry of -1 stands for all.
+            watches_all_tasks_ = fields.take_word() == 1 && fields.take<uint64_t>() == UINT64_MAX;
+            return;
+        case record_cpu_map:
+            watched_cpus_ = count_cpus(fields);
+            return;
         case record_feature:
             return read_feature(fields);
         case record_hardware_trace:
@@ -62,7 +95,9 @@ public:
     }
 
     Recording finish() {
-        recording_.code.finish();
+        const bool watches_all = watches_all_tasks_ && watched_cpus_ >= online_cpus_;
+        recording_.code.finish(
+            {.symbols = watches_all, .modules = watches_all && module_free_event_});
         recording_.tasks.finish();
         return std::move(recording_);
     }
@@ -169,6 +204,9 @@ private:
         const uint64_t feature = fields.take_word();
         if (feature == feature_release) {
             recording_.release = fields.take_counted_text();
+        } else if (feature == feature_cpus) {
+            fields.take<uint32_t>(); // those that there could be
+            online_cpus_ = fields.take<uint32_t>();
         } else if (feature == feature_event_names) {
             read_event_names(fields);
         } else if (feature == feature_build_ids) {
@@ -180,6 +218,9 @@ private:
 
     Recording recording_;
     std::optional<size_t> module_free_event_;
+    bool watches_all_tasks_ = false;
+    uint64_t watched_cpus_ = 0;
+    uint64_t online_cpus_ = 0;
 };
 
 } // namespace
@@ -187,7 +228,9 @@ private:
 Recording read_recording(const PerfFile &file, const PerfFile::Progress &progress) {
     Parser parser;
     file.walk([&](const Record &record) { parser.read(record); }, progress);
-    return parser.finish();
+    Recording recording = parser.finish();
+    recording.last_written = file.last_written();
+    return recording;
 }
 
 } // namespace ksr

@@ -24,6 +24,7 @@ struct Recording {
     CodeHistory code;
     TaskHistory tasks;
     uint64_t lost_records = 0;
+    WallTime last_written; // no sample is later
 
     bool knows_kernel() const { return !reference_name.empty() && reference_address != 0; }
     Target target() const { return Target::of_text_start(reference_address); }

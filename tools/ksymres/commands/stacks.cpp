@@ -118,7 +118,9 @@ private:
 
     // Returns the input's name for messages.
     std::string read(const std::string &path, Profile &profile) const {
-        const OpenSymbols open_symbols = [&] { return source_.open(); };
+        const OpenSymbols open_symbols = [&](bool asks_by_time) {
+            return source_.open(asks_by_time);
+        };
         if (is_recording_on_disk(path)) {
             read_perf_data(PerfFile(path), choice_, open_symbols, profile);
             return path;

@@ -57,7 +57,7 @@ void SourceOptions::declare(Flags &flags) {
     flags.option("--slide", "N", slide, "The KASLR offset to add to --kallsyms or --vmlinux");
 }
 
-ksymrespp::Resolver SourceOptions::open() const {
+ksymrespp::Resolver SourceOptions::open(bool asks_by_time) const {
     if (!kallsyms.empty() + !vmlinux.empty() + !snapshot.empty() + !vmcore.empty() +
             (backend != "auto") >
         1)
@@ -82,7 +82,7 @@ ksymrespp::Resolver SourceOptions::open() const {
                                      parse_slide(slide));
         if (const Dump *dump = dump_of(*resolver.get()->source); dump && !dump->omission().empty())
             warn(dump->omission());
-        if (!snapshot.empty())
+        if (!at.empty() || (!snapshot.empty() && !asks_by_time))
             choose_moment(resolver, snapshot, at);
         return resolver;
     } catch (const ksymrespp::Error &error) {

@@ -22,7 +22,8 @@ struct SourceOptions {
     bool is_live() const {
         return kallsyms.empty() && vmlinux.empty() && snapshot.empty() && vmcore.empty();
     }
-    ksymrespp::Resolver open() const;
+    // `asks_by_time` drops the warning that a followed snapshot needs times.
+    ksymrespp::Resolver open(bool asks_by_time = false) const;
 };
 
 } // namespace ksr::tool

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/stacks/module_file.hpp"
 
+#include "base/clock.hpp"
 #include "base/decompress.hpp"
 #include "formats/elf_file.hpp"
 #include "ksymres/input/same_boot.hpp"
 
 #include <algorithm>
 #include <cstdlib>
-#include <ctime>
 #include <sys/stat.h>
 
 namespace ksr::tool {
@@ -15,9 +15,8 @@ namespace {
 
 bool is_older_than_boot(const std::string &path) {
     struct stat status {};
-    timespec uptime{};
-    return stat(path.c_str(), &status) == 0 && clock_gettime(CLOCK_BOOTTIME, &uptime) == 0 &&
-           status.st_ctime < std::time(nullptr) - uptime.tv_sec;
+    return stat(path.c_str(), &status) == 0 &&
+           WallTime(duration_of(status.st_ctim)) < time_of_boot();
 }
 
 } // namespace

@@ -52,8 +52,7 @@ public:
     }
 
     void report() const {
-        for (const std::string &assumption : names_.assumptions())
-            warn(assumption);
+        names_.assumptions().report();
         if (unnamed_ != 0)
             warn(std::to_string(unnamed_) + " of " + std::to_string(samples_) +
                  " samples have a kernel frame with no name." + names_.reasons());

@@ -12,8 +12,9 @@ class PerfFile;
 
 namespace ksr::tool {
 
-// Called at most once, and only if some address needs it.
-using OpenSymbols = std::function<ksymrespp::Resolver()>;
+// Called at most once, and only if some address needs it. `asks_by_time` says that the caller has
+// the times that a followed snapshot takes.
+using OpenSymbols = std::function<ksymrespp::Resolver(bool asks_by_time)>;
 
 // Which of perf's samples count, and for how much.
 struct SampleChoice {

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "ksymres/stacks/assumptions.hpp"
+#include "ksymres/stacks/load_times.hpp"
 #include "ksymres/stacks/module_file.hpp"
 #include "ksymres/stacks/readers.hpp"
 
+#include <array>
 #include <ksymres/history.hpp>
 #include <set>
 #include <unordered_map>
@@ -30,18 +33,31 @@ public:
         if (!in_core && may_have_history_)
             if (const std::optional<Frame> frame = frame_from_history(address, time, code))
                 return *frame;
-        const auto [known, is_new] = frames_.try_emplace({address, code});
-        if (is_new)
-            known->second = make_frame(address, code);
-        return known->second;
+        const auto [entry, is_new] = frames_.try_emplace({address, code});
+        Known &known = entry->second;
+        if (is_new && code)
+            known.unchanged_since = unchanged_since(address, *code);
+        const bool is_as_today = time > known.unchanged_since;
+        std::optional<Frame> &frame = known.frames[is_as_today];
+        if (!frame)
+            frame = make_frame({address, time, is_as_today}, code);
+        return *frame;
     }
 
     // Why some frames have no name, and what to do about it. A line for each reason.
     std::string reasons() const;
-    // What some names rest on, though the recording does not show it.
-    const std::set<std::string> &assumptions() const { return assumptions_; }
+    const Assumptions &assumptions() const { return assumptions_; }
 
 private:
+    struct Question {
+        uint64_t address;
+        uint64_t time;
+        bool is_as_today; // the code at this address has certainly not changed since then
+    };
+    struct Known {
+        uint64_t unchanged_since = LoadTimes::never;
+        std::array<std::optional<Frame>, 2> frames; // until that time, and after it
+    };
     using Key = std::pair<uint64_t, const LoadedCode *>;
     struct Hash {
         size_t operator()(const Key &key) const noexcept {
@@ -51,17 +67,22 @@ private:
 
     const ksymrespp::Resolver &symbols();
     bool symbols_are_live();
+    LoadTimes &load_times();
+    bool is_in_place(const Symbol &symbol, const LoadedCode &code, uint64_t offset);
+    uint64_t unchanged_since(uint64_t address, const LoadedCode &code);
     std::optional<Frame> frame_from_history(uint64_t address, uint64_t time,
                                             const LoadedCode *code);
-    Frame make_frame(uint64_t address, const LoadedCode *code);
+    Frame make_frame(const Question &question, const LoadedCode *code);
     Symbol name_in_core(uint64_t address);
-    Symbol name_in_module(uint64_t address, const LoadedCode &module);
+    Symbol name_in_module(const Question &question, const LoadedCode &module);
+    Symbol name_from_file(uint64_t address, const LoadedCode &module);
     Symbol name_from_event(uint64_t address, const LoadedCode &code);
 
     const Recording &recording_;
     const OpenSymbols &open_symbols_;
     Profile &profile_;
     std::optional<ksymrespp::Resolver> symbols_;
+    std::optional<LoadTimes> load_times_;
     bool may_have_history_ = recording_.events.is_monotonic() && recording_.knows_kernel();
     std::optional<ksymrespp::History> history_;
     // By address and offset, then by the history's strings, of which equal ones are the same.
@@ -69,9 +90,9 @@ private:
         past_frames_;
     std::map<std::string, uint64_t> module_starts_; // now, of those with the recorded build
     std::map<const LoadedCode *, ModuleFile> module_files_;
-    std::unordered_map<Key, Frame, Hash> frames_;
+    std::unordered_map<Key, Known, Hash> frames_;
     std::set<std::string> reasons_;
-    std::set<std::string> assumptions_;
+    Assumptions assumptions_;
 };
 
 } // namespace ksr::tool

@@ -85,7 +85,7 @@ TextNames::TextNames(string_view head, const OpenSymbols &open_symbols, Profile 
 const ksymrespp::Resolver *TextNames::symbols() {
     try {
         if (!symbols_ && !why_no_symbols_)
-            symbols_.emplace(open_symbols_());
+            symbols_.emplace(open_symbols_(false));
     } catch (const ksymrespp::Error &error) {
         why_no_symbols_ = error;
     }
