@@ -10,7 +10,7 @@ using namespace ksr;
 struct ksymres_watch {
     const uint64_t instance = module_instance(KSYMRES_DEVICE_NAME);
     NetlinkSocket socket;
-    // The socket stays silent for good once the module has gone, even if that is loaded again.
+    // The socket stays silent for good once the kmod has gone, even if that is loaded again.
     bool ended = false;
 };
 

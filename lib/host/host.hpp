@@ -21,7 +21,7 @@ bool has_cap_syslog();
 // EPERM, with the part of the access rule that the caller fails and its cure.
 [[noreturn]] void throw_access_denied();
 
-[[noreturn]] inline void throw_module_not_loaded() {
+[[noreturn]] inline void throw_kmod_not_loaded() {
     throw Error(ENOENT, "the module is not loaded; run: sudo modprobe ksymres");
 }
 

@@ -23,37 +23,44 @@ Thing *open_if_possible(std::optional<std::unique_ptr<Thing>> &thing, Open open)
 
 } // namespace
 
-BackendChain::BackendChain(ksymres_backend choice, bool may_attach)
-    : choice_(choice), may_attach_(may_attach), may_use_module_(choice == KSYMRES_BACKEND_AUTO),
-      may_use_bpf_(choice == KSYMRES_BACKEND_AUTO || choice == KSYMRES_BACKEND_BPF),
-      file_(may_attach) {
-    if (choice == KSYMRES_BACKEND_AUTO)
+BackendChain::BackendChain(const LiveOptions &options)
+    : options_(options), may_use_kmod_(options.backend == KSYMRES_BACKEND_AUTO),
+      may_use_bpf_(options.backend == KSYMRES_BACKEND_AUTO ||
+                   options.backend == KSYMRES_BACKEND_BPF),
+      file_(options.may_attach) {
+    if (options.backend == KSYMRES_BACKEND_AUTO)
         open_best();
     else
-        open(choice);
+        open(options.backend);
+}
+
+CoreBackend &BackendChain::open_core(ksymres_backend kind) {
+    switch (kind) {
+    case KSYMRES_BACKEND_MODULE:
+        return *opened_.emplace_back(open_device_backend(file_, options_.may_attach));
+    case KSYMRES_BACKEND_NETLINK:
+        return *opened_.emplace_back(open_netlink_backend(file_, options_.may_attach));
+    case KSYMRES_BACKEND_BPF:
+        return *opened_.emplace_back(open_bpf_backend(namer(), file_, options_.may_attach));
+    default:
+        file_.text_start();
+        return file_;
+    }
 }
 
 void BackendChain::open(ksymres_backend kind) {
-    if (kind == KSYMRES_BACKEND_KALLSYMS) {
-        file_.text_start();
-        core_ = &file_;
-    } else {
-        core_ = opened_
-                    .emplace_back(kind == KSYMRES_BACKEND_MODULE
-                                      ? open_device_backend(file_, may_attach_)
-                                  : kind == KSYMRES_BACKEND_NETLINK
-                                      ? open_netlink_backend(file_, may_attach_)
-                                      : open_bpf_backend(namer(), file_, may_attach_))
-                    .get();
-    }
+    core_ = &open_core(kind);
     kind_ = kind;
     loaded_code_ = nullptr;
-    prepare_loaded_code();
+    if (options_.may_lose_privilege)
+        prepare_to_lose_privilege();
 }
 
-// The caller may drop its privilege before it first asks about a module.
-void BackendChain::prepare_loaded_code() {
+// Does now all that a later question about data or a module would need privilege for.
+void BackendChain::prepare_to_lose_privilege() {
     try {
+        if (kind_ == KSYMRES_BACKEND_BPF)
+            namer()->prepare();
         if (!core_->names_loaded_code() && !(memory() && prepare_copying(*memory())))
             file_.text_start();
     } catch (const Error &) {
@@ -71,8 +78,8 @@ void BackendChain::open_best() {
             return false;
         }
     };
-    // Having no module is ordinary, and a first exception costs as much as a first answer.
-    if (may_use_module_ && access(device_path, F_OK) == 0 && opens(KSYMRES_BACKEND_MODULE))
+    // Having no kmod is ordinary, and a first exception costs as much as a first answer.
+    if (may_use_kmod_ && access(device_path, F_OK) == 0 && opens(KSYMRES_BACKEND_MODULE))
         return;
     may_use_bpf_ = may_use_bpf_ && opens(KSYMRES_BACKEND_BPF);
     if (!may_use_bpf_)
@@ -81,10 +88,10 @@ void BackendChain::open_best() {
 
 bool BackendChain::give_up(ksymres_backend kind) {
     const bool was_allowed =
-        std::exchange(kind == KSYMRES_BACKEND_MODULE ? may_use_module_ : may_use_bpf_, false);
+        std::exchange(kind == KSYMRES_BACKEND_MODULE ? may_use_kmod_ : may_use_bpf_, false);
     if (kind != kind_)
         return was_allowed;
-    may_use_module_ = false;
+    may_use_kmod_ = false;
     open_best();
     return true;
 }
@@ -103,7 +110,7 @@ BpfMemory *BackendChain::memory() {
 
 Backend *BackendChain::copies() {
     return !memory() ? nullptr : open_if_possible(copies_, [&] {
-        return open_copying_backend(*memory(), may_attach_);
+        return open_copying_backend(*memory(), options_.may_attach);
     });
 }
 

@@ -3,6 +3,7 @@
 
 #include "live/backend_failure.hpp"
 #include "live/ebpf/memory.hpp"
+#include "live/live_source.hpp"
 #include "live/procfs/kallsyms_backend.hpp"
 
 namespace ksr {
@@ -11,11 +12,11 @@ namespace ksr {
 // opened on first use, and lasts as long as the chain, since other threads peek at its generations.
 class BackendChain {
 public:
-    BackendChain(ksymres_backend choice, bool may_attach);
+    explicit BackendChain(const LiveOptions &options);
 
     ksymres_backend kind() const { return kind_; }
     // Whoever names the kallsyms backend gets the real file, and no cache.
-    bool may_use_index() const { return choice_ != KSYMRES_BACKEND_KALLSYMS; }
+    bool may_use_index() const { return options_.backend != KSYMRES_BACKEND_KALLSYMS; }
 
     CoreBackend &core() { return *core_; }
     // For what lies outside the core image.
@@ -37,7 +38,7 @@ public:
             try {
                 return action();
             } catch (const BackendFailure &failure) {
-                if (choice_ != KSYMRES_BACKEND_AUTO || !give_up(failure.backend()))
+                if (options_.backend != KSYMRES_BACKEND_AUTO || !give_up(failure.backend()))
                     throw;
             }
         }
@@ -45,14 +46,14 @@ public:
 
 private:
     void open(ksymres_backend kind);
-    void prepare_loaded_code();
+    CoreBackend &open_core(ksymres_backend kind);
+    void prepare_to_lose_privilege();
     void open_best();
     bool give_up(ksymres_backend kind);
     const std::shared_ptr<Namer> &namer();
 
-    const ksymres_backend choice_;
-    const bool may_attach_;
-    bool may_use_module_;
+    const LiveOptions options_;
+    bool may_use_kmod_;
     bool may_use_bpf_;
     ksymres_backend kind_ = KSYMRES_BACKEND_AUTO;
 

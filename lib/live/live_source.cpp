@@ -21,7 +21,7 @@ uint64_t lowest_symbol_address(const Target &target) {
 
 class LiveSource final : public MappedSource {
 public:
-    LiveSource(ksymres_backend choice, bool may_attach) : chain_(choice, may_attach) {}
+    explicit LiveSource(const LiveOptions &options) : chain_(options) {}
 
     ksymres_backend backend() const override { return chain_.kind(); }
     uint64_t lowest_address() const override { return lowest_symbol_address(running_target()); }
@@ -87,12 +87,11 @@ public:
             with_loaded_code([&](Backend &code) { add(code, &Backend::add_modules); });
         // Only the kernel's own list has the trampolines, and reading the file for them is slow.
         if (scope.bpf)
-            with(
-                [&]() -> Backend & {
-                    Backend *copies = chain_.copies();
-                    return copies ? *copies : chain_.loaded_code();
-                },
-                [&](Backend &code) { add(code, &Backend::add_bpf); });
+            chain_.attempt([&] {
+                Backend *copies = chain_.copies();
+                or_from_file(copies ? *copies : chain_.loaded_code(),
+                             [&](Backend &code) { add(code, &Backend::add_bpf); });
+            });
         if (scope.details) {
             map.identity = identify();
             for (Image &image : map.images)
@@ -109,20 +108,18 @@ private:
     }
 
     // The file stands in while code comes and goes too fast for its tables to be copied.
-    template <class Choose, class Action>
-    std::invoke_result_t<Action, Backend &> with(Choose choose, Action action) {
-        return chain_.attempt([&] {
-            try {
-                return action(choose());
-            } catch (const TornRead &) {
-                return action(chain_.file());
-            }
-        });
+    template <class Action>
+    std::invoke_result_t<Action, Backend &> or_from_file(Backend &code, Action action) {
+        try {
+            return action(code);
+        } catch (const TornRead &) {
+            return action(chain_.file());
+        }
     }
 
     template <class Action>
     std::invoke_result_t<Action, Backend &> with_loaded_code(Action action) {
-        return with([&]() -> Backend & { return chain_.loaded_code(); }, action);
+        return chain_.attempt([&] { return or_from_file(chain_.loaded_code(), action); });
     }
 
     std::optional<Answer> find_in_index(uint64_t address) const {
@@ -148,11 +145,8 @@ private:
         for_core_.ask(addresses, answers,
                       [&](auto asked, auto answered) { core.resolve(asked, answered); });
         for_loaded_code_.ask(addresses, answers, [&](auto asked, auto answered) {
-            try {
-                chain_.loaded_code().resolve(asked, answered);
-            } catch (const TornRead &) {
-                chain_.file().resolve(asked, answered);
-            }
+            or_from_file(chain_.loaded_code(),
+                         [&](Backend &code) { code.resolve(asked, answered); });
         });
     }
 
@@ -165,8 +159,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<MappedSource> open_live_source(ksymres_backend choice, bool may_attach) {
-    return std::make_unique<LiveSource>(choice, may_attach);
+std::unique_ptr<MappedSource> open_live_source(const LiveOptions &options) {
+    return std::make_unique<LiveSource>(options);
 }
 
 } // namespace ksr

@@ -5,7 +5,13 @@
 
 namespace ksr {
 
+struct LiveOptions {
+    ksymres_backend backend;
+    bool may_attach;
+    bool may_lose_privilege;
+};
+
 // The running kernel, through the chosen backend or, for AUTO, the first that works.
-std::unique_ptr<MappedSource> open_live_source(ksymres_backend choice, bool may_attach);
+std::unique_ptr<MappedSource> open_live_source(const LiveOptions &options);
 
 } // namespace ksr

@@ -72,7 +72,7 @@ struct ksymres_options {
  * closed. This forbids that. The answers are the same.
  */
 #define KSYMRES_OPEN_ATTACH_NOTHING (1U << 0)
-
+#define KSYMRES_OPEN_STAY_PRIVILEGED (1U << 1)
 /**
  * Opens a resolver. NULL options mean the running kernel and the best backend.
  * -EPERM: the caller may not see kernel addresses. -EBADMSG: the file is not

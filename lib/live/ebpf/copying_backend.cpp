@@ -7,6 +7,7 @@
 #include "live/ebpf/module_tripwire.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <sched.h>
 
 namespace ksr {

@@ -22,6 +22,15 @@ int check(int result) {
     throw_failure(KSYMRES_BACKEND_BPF, "bpf() failed", code);
 }
 
+void transfer(bpf_cmd command, const Fd &map, const void *value) {
+    const uint32_t key = 0;
+    BpfRequest request;
+    request.attr.map_fd = map.get();
+    request.attr.key = bpf_pointer(&key);
+    request.attr.value = bpf_pointer(value);
+    check(request.send(command));
+}
+
 } // namespace
 
 Fd create_map(uint32_t value_size, uint32_t flags) {
@@ -34,15 +43,17 @@ Fd create_map(uint32_t value_size, uint32_t flags) {
     return Fd(check(create.send(BPF_MAP_CREATE)));
 }
 
+void read_map(const Fd &map, void *value) {
+    transfer(BPF_MAP_LOOKUP_ELEM, map, value);
+}
+
+void write_map(const Fd &map, const void *value) {
+    transfer(BPF_MAP_UPDATE_ELEM, map, value);
+}
+
 Fd create_constant_map(std::string_view value) {
     Fd map = create_map(value.size(), BPF_F_RDONLY_PROG);
-    const uint32_t key = 0;
-    BpfRequest update;
-    update.attr.map_fd = map.get();
-    update.attr.key = bpf_pointer(&key);
-    update.attr.value = bpf_pointer(value.data());
-    check(update.send(BPF_MAP_UPDATE_ELEM));
-
+    write_map(map, value.data());
     BpfRequest freeze;
     freeze.attr.map_fd = map.get();
     check(freeze.send(BPF_MAP_FREEZE));

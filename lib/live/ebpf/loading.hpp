@@ -9,6 +9,8 @@ namespace ksr {
 
 // An array of one value.
 Fd create_map(uint32_t value_size, uint32_t flags);
+void read_map(const Fd &map, void *value);
+void write_map(const Fd &map, const void *value);
 // A read-only one, frozen with this content.
 Fd create_constant_map(std::string_view value);
 // The size is a power of two, and whole pages.

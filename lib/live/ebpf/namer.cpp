@@ -1,21 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "live/ebpf/namer.hpp"
 
-#include "host/bpf_call.hpp"
 #include "host/host.hpp"
 #include "live/backend_failure.hpp"
 #include "live/ebpf/loading.hpp"
 
 #include <algorithm>
 #include <sched.h>
+#include <unistd.h>
 
 namespace ksr {
 namespace {
 
 using Context = Namer::Context;
-using Slot = Context::Slot;
+using Slot = Namer::Slot;
 
-Assembler assemble(const Fd &format, const Fd &output_map, size_t slots) {
+constexpr size_t name_size = 48; // at the start of the map
+
+Assembler assemble(const Fd &format, const Fd &map, size_t slots) {
     constexpr int context = BPF_REG_6;
     constexpr int count = BPF_REG_7;
     constexpr int output = BPF_REG_8;
@@ -24,43 +26,37 @@ Assembler assemble(const Fd &format, const Fd &output_map, size_t slots) {
     as.copy(context, BPF_REG_1);
     as.load(count, context, offsetof(Context, count));
     as.store(BPF_REG_10, scratch, count);
+    as.point_into_map(output, map, 0);
+    as.point(BPF_REG_4, BPF_REG_10, scratch); // for either helper
     const size_t to_name = as.jump_if_equal(count, 0);
-    as.point_into_map(output, output_map, 0);
-    as.store(output, offsetof(Context, count), count);
 
     // Unrolled, because the verifier allows only fixed offsets into the context.
     std::vector<size_t> to_done;
     for (size_t i = 0; i < slots; ++i) {
-        const size_t slot = offsetof(Context, slots) + i * sizeof(Slot);
-        as.load(BPF_REG_1, context, slot + offsetof(Slot, address));
-        as.store(output, slot + offsetof(Slot, address), BPF_REG_1);
-        as.point(BPF_REG_1, output, slot + offsetof(Slot, text));
+        if (i != 0) {
+            to_done.push_back(as.jump_if_equal(count, i));
+            as.point(BPF_REG_4, BPF_REG_10, scratch);
+        }
+        as.load(BPF_REG_1, context, offsetof(Context, addresses) + i * sizeof(uint64_t));
+        as.store(BPF_REG_10, scratch, BPF_REG_1);
+        as.point(BPF_REG_1, output, i * sizeof(Slot) + offsetof(Slot, text));
         as.set(BPF_REG_2, sizeof(Slot::text));
         as.point_into_map(BPF_REG_3, format, 0);
-        as.point(BPF_REG_4, output, slot + offsetof(Slot, address));
         as.set(BPF_REG_5, sizeof(uint64_t));
         as.call(BPF_FUNC_snprintf);
-        as.store(output, slot + offsetof(Slot, length), BPF_REG_0);
-        to_done.push_back(as.jump_if_equal(count, i + 1));
+        as.store(output, i * sizeof(Slot) + offsetof(Slot, length), BPF_REG_0);
     }
     for (const size_t jump : to_done)
         as.land(jump);
     as.leave();
 
     as.land(to_name);
-    constexpr int name_size = sizeof(Context::name);
-    constexpr int name = scratch - name_size;
-    for (int at = 0; at < name_size; at += sizeof(uint64_t)) {
-        as.load(BPF_REG_1, context, offsetof(Context, name) + at);
-        as.store(BPF_REG_10, name + at, BPF_REG_1);
-    }
-    as.point(BPF_REG_1, BPF_REG_10, name);
+    as.copy(BPF_REG_1, output);
     as.set(BPF_REG_2, name_size);
     as.set(BPF_REG_3, 0);
-    as.point(BPF_REG_4, BPF_REG_10, scratch);
     as.call(BPF_FUNC_kallsyms_lookup_name);
     as.load(BPF_REG_1, BPF_REG_10, scratch);
-    as.store(context, offsetof(Context, address_of_name), BPF_REG_1);
+    as.store(context, offsetof(Context, addresses), BPF_REG_1);
     as.leave();
     return as;
 }
@@ -80,77 +76,95 @@ Namer::Namer() {
     if (!has_cap_syslog())
         throw_access_denied();
     load(1);
-    find_image();
-    // A container can hide /proc/modules, so the loader's own symbols must be missing too. One of
-    // them has its address taken, and cannot have been inlined.
-    lacks_modules_ = access("/proc/modules", F_OK) != 0 && address_of("do_free_init") == 0 &&
-                     address_of("__module_address") == 0 &&
-                     address_of("register_module_notifier") == 0;
+    text_ = section("_stext", "_etext");
+    if (text_.start == 0)
+        throw Error(ENOENT, "eBPF cannot find the kernel's text");
+}
+
+// A container can hide /proc/modules, so the loader's own symbols must be missing too. One of them
+// has its address taken, and cannot have been inlined.
+bool Namer::kernel_lacks_modules() {
+    if (!lacks_modules_)
+        lacks_modules_ = access("/proc/modules", F_OK) != 0 && address_of("do_free_init") == 0 &&
+                         address_of("__module_address") == 0 &&
+                         address_of("register_module_notifier") == 0;
+    return *lacks_modules_;
+}
+
+Range Namer::section(std::string_view first, std::string_view last) {
+    const uint64_t start = address_of(first);
+    return start != 0 ? Range::between(start, address_of(last)) : Range{};
 }
 
 // A name that the core lacks is looked for among the modules. Every core lists the ends of its
 // text, but _end is the core's only if variables are listed too.
-void Namer::find_image() {
-    const auto section = [&](std::string_view first, std::string_view last) {
-        return Range::between(address_of(first), address_of(last));
-    };
-    const Range text = section("_stext", "_etext");
-    if (text.start == 0)
-        throw Error(ENOENT, "eBPF cannot find the kernel's text");
+bool Namer::lists_variables() {
     const Range whole = section("_stext", "_end");
-    lists_variables_ = whole.size != 0 && whole.contains(address_of("init_task"));
-    image_ = {lists_variables_ ? whole : text, section("_sinittext", "_einittext"),
-              lists_variables_ ? section("__init_begin", "__init_end") : Range{}};
-    for (Range &part : image_)
-        part = part.start != 0 ? part : Range{};
+    return whole.size != 0 && whole.contains(address_of("init_task"));
+}
+
+const std::array<Range, 3> &Namer::image() {
+    if (!image_)
+        image_ = {section("_sinittext", "_einittext"),
+                  lists_variables() ? section("_stext", "_end") : Range{},
+                  lists_variables() ? section("__init_begin", "__init_end") : Range{}};
+    return *image_;
 }
 
 // The time that the verifier takes grows with the number of slots.
 void Namer::load(size_t slots) {
     // bpf_snprintf takes its format only from a frozen read-only map.
     const Fd format = create_constant_map({"%pS", sizeof "%pS"});
-    Fd output = create_map(sizeof(Context), 0);
-    program_ = load_program(BPF_PROG_TYPE_SYSCALL, assemble(format, output, slots));
-    output_ = std::move(output);
-    slots_ = slots;
+    Fd map = create_map(slots * sizeof(Slot), 0);
+    program_ = load_program(BPF_PROG_TYPE_SYSCALL, assemble(format, map, slots));
+    map_ = std::move(map);
+    slot_count_ = slots;
     mark_.emplace();
+}
+
+void Namer::reload_after_fork() {
+    if (mark_->in_child())
+        load(slot_count_);
 }
 
 uint64_t Namer::address_of(std::string_view name) {
     if (const auto known = addresses_.find(name); known != addresses_.end())
         return known->second;
-    Context context{};
-    if (name.size() >= context.name.size())
+    if (name.size() >= name_size)
         throw std::logic_error("a symbol's name is too long for the eBPF program");
-    name.copy(context.name.data(), name.size());
+    reload_after_fork();
+    std::string value(name);
+    value.resize(slot_count_ * sizeof(Slot));
+    write_map(map_, value.data());
+    Context context{};
     const int result = run_program(program_, &context, sizeof context);
     if (result == -EPERM)
         throw_access_denied();
     if (result != 0 && result != -ENOENT)
         throw_failure(KSYMRES_BACKEND_BPF, "eBPF cannot look up a symbol", -result);
-    return addresses_[std::string(name)] = result == 0 ? context.address_of_name : 0;
+    return addresses_[std::string(name)] = result == 0 ? context.addresses[0] : 0;
 }
 
-bool Namer::is_core(uint64_t address) const {
-    return std::ranges::any_of(image_, [&](Range part) { return part.contains(address); });
+bool Namer::is_core(uint64_t address) {
+    return text_.contains(address) ||
+           std::ranges::any_of(image(), [&](Range part) { return part.contains(address); });
 }
 
 void Namer::name(std::span<const uint64_t> addresses, std::span<std::string_view> texts) {
     // Any other can hit a BUG_ON() in __module_address(): see docs/security.md.
     if (!std::ranges::all_of(addresses, [&](uint64_t address) { return is_safe(address); }))
         throw std::logic_error("eBPF was asked for an address outside the core image");
-    if (mark_->in_child())
-        load(slots_);
+    reload_after_fork();
     widen_if_worthwhile(addresses.size());
-    for (size_t done = 0, runs = 0; done < addresses.size(); ++runs) {
-        Context &context = runs < contexts_.size() ? contexts_[runs] : contexts_.emplace_back();
-        context.count = std::min(slots_, addresses.size() - done);
-        for (size_t i = 0; i < context.count; ++i)
-            context.slots[i].address = addresses[done + i];
-        run(context);
-        for (size_t i = 0; i < context.count; ++i)
-            texts[done++] = text_of(context.slots[i]);
+    // The last run too copies out the whole map.
+    slots_.resize(std::max(slots_.size(), addresses.size() + slot_count_ - 1));
+    for (size_t done = 0; done < addresses.size(); done += slot_count_) {
+        Context context{.count = std::min(slot_count_, addresses.size() - done)};
+        std::copy_n(&addresses[done], context.count, context.addresses.begin());
+        run(context, &slots_[done]);
     }
+    for (size_t i = 0; i < addresses.size(); ++i)
+        texts[i] = text_of(slots_[i]);
 }
 
 // The first answer comes soonest from a program of one slot, and long batches from a wide one.
@@ -161,26 +175,20 @@ void Namer::widen_if_worthwhile(size_t count) {
     batched_ += count;
     try {
         if (batched_ > runs_that_equal_a_load)
-            load(std::tuple_size_v<decltype(Context::slots)>);
+            load(most_slots);
     } catch (const Error &) {
         // The process may have given up the right to load programs. The narrow one still works.
     }
 }
 
 // bpf_snprintf has three buffers for each CPU, which preempted tasks may be holding.
-void Namer::run(Context &context) {
+void Namer::run(Context &context, Slot *slots) {
     constexpr int attempts = 100;
-    const auto slots = std::span(context.slots).first(context.count);
+    const std::span filled(slots, context.count);
     for (int attempt = 0; attempt < attempts; ++attempt) {
         run_program(program_, &context, sizeof context);
-        const uint32_t key = 0;
-        BpfRequest fetch;
-        fetch.attr.map_fd = output_.get();
-        fetch.attr.key = bpf_pointer(&key);
-        fetch.attr.value = bpf_pointer(&context);
-        if (fetch.send(BPF_MAP_LOOKUP_ELEM) < 0)
-            throw_failure(KSYMRES_BACKEND_BPF, "cannot read the eBPF program's output");
-        if (std::ranges::find(slots, -EBUSY, &Slot::length) == slots.end())
+        read_map(map_, slots);
+        if (std::ranges::find(filled, -EBUSY, &Slot::length) == filled.end())
             return;
         sched_yield();
     }

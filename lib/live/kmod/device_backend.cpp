@@ -3,7 +3,7 @@
 #include "host/host.hpp"
 #include "live/backend_failure.hpp"
 #include "live/kmod/hot_modules.hpp"
-#include "live/kmod/module_protocol.hpp"
+#include "live/kmod/kmod_protocol.hpp"
 
 #include <algorithm>
 #include <fcntl.h>
@@ -35,7 +35,7 @@ Fd open_device() {
         throw Error(code, "the module is loaded, but there is no /dev/ksymres; in a container, add "
                           "--device /dev/ksymres");
     if (code == ENOENT || code == ENODEV || code == ENXIO)
-        throw_module_not_loaded();
+        throw_kmod_not_loaded();
     throw_errno("cannot open /dev/ksymres", code);
 }
 
@@ -61,9 +61,9 @@ private:
     SharedMemory page_;
 };
 
-class DeviceBackend final : public ModuleProtocol {
+class DeviceBackend final : public KmodProtocol {
 public:
-    DeviceBackend(KallsymsBackend &file, bool may_attach) : ModuleProtocol(file, may_attach) {
+    DeviceBackend(KallsymsBackend &file, bool may_attach) : KmodProtocol(file, may_attach) {
         check_version();
     }
 
@@ -82,7 +82,7 @@ public:
                 for_kernel_.add(i);
         }
         for_kernel_.ask(addresses, answers, [&](auto asked, auto answered) {
-            ModuleProtocol::resolve(asked, answered);
+            KmodProtocol::resolve(asked, answered);
             hot_.count(answered);
         });
     }
@@ -137,7 +137,7 @@ private:
         const auto agrees_at_end_of = [&](Range region) {
             const uint64_t last = region.end() - 1;
             Answer kernels;
-            ModuleProtocol::resolve({&last, 1}, {&kernels, 1});
+            KmodProtocol::resolve({&last, 1}, {&kernels, 1});
             const Answer ours = image.find(last, region);
             return ours.name == kernels.name && ours.size == kernels.size;
         };
@@ -209,7 +209,7 @@ private:
     Fd device_ = open_device();
     std::vector<ksymres_answer> answers_;
     std::string strings_;
-    uint64_t listed_in_ = 0; // the module's generation at the last modules()
+    uint64_t listed_in_ = 0; // the kmod's generation at the last modules()
     HotModules hot_;
     Questions for_kernel_;
 };

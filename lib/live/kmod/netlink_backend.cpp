@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "base/error.hpp"
 #include "base/shared_memory.hpp"
-#include "live/kmod/module_protocol.hpp"
+#include "live/kmod/kmod_protocol.hpp"
 #include "live/kmod/netlink_socket.hpp"
 
 namespace ksr {
 namespace {
 
-class NetlinkBackend final : public ModuleProtocol {
+class NetlinkBackend final : public KmodProtocol {
 public:
-    NetlinkBackend(KallsymsBackend &file, bool may_attach) : ModuleProtocol(file, may_attach) {
+    NetlinkBackend(KallsymsBackend &file, bool may_attach) : KmodProtocol(file, may_attach) {
         check_version();
     }
 
@@ -22,7 +22,7 @@ private:
         try {
             socket_.request(command, addresses, handle);
         } catch (const Error &error) {
-            // The module gets a new number each time that it is loaded.
+            // The kmod gets a new number each time that it is loaded.
             if (error.code() != ENOENT)
                 throw;
             reconnect();

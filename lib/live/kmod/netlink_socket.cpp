@@ -74,7 +74,7 @@ NetlinkSocket::NetlinkSocket() : socket_(nl().nl_socket_alloc(), nl().nl_socket_
     check(nl().genl_connect(socket_.get()));
     family_ = nl().genl_ctrl_resolve(socket_.get(), KSYMRES_GENL_NAME);
     if (family_ == -NLE_OBJ_NOTFOUND)
-        throw_module_not_loaded();
+        throw_kmod_not_loaded();
     check(family_);
     nl().nl_socket_disable_msg_peek(socket_.get());
     check(nl().nl_socket_set_msg_buf_size(socket_.get(), KSYMRES_GENL_MAX_REPLY));

@@ -26,7 +26,7 @@ struct NetlinkMessage {
     }
 };
 
-// A generic netlink socket to the module, through libnl.
+// A generic netlink socket to the kmod, through libnl.
 class NetlinkSocket {
 public:
     using Handler = std::function<void(const NetlinkMessage &)>;

@@ -19,6 +19,8 @@ constexpr auto live_backends = {KSYMRES_BACKEND_AUTO, KSYMRES_BACKEND_MODULE,
                                 KSYMRES_BACKEND_NETLINK, KSYMRES_BACKEND_BPF,
                                 KSYMRES_BACKEND_KALLSYMS};
 
+constexpr uint64_t one_shot = KSYMRES_OPEN_ATTACH_NOTHING | KSYMRES_OPEN_STAY_PRIVILEGED;
+
 uint64_t parse_slide(const std::string &text) {
     if (text.empty())
         return 0;
@@ -70,8 +72,8 @@ ksymrespp::Resolver SourceOptions::open(bool asks_by_time) const {
         throw Failure(exit_bad_input, "--at goes with --snapshot, for one saved with --follow");
     for (const ksymres_backend each : live_backends)
         if (is_live() && backend == ksymres_backend_name(each))
-            return ksymrespp::Resolver(ksymres_options{
-                .backend = each, .flags = is_long_lived ? 0 : KSYMRES_OPEN_ATTACH_NOTHING});
+            return ksymrespp::Resolver(
+                ksymres_options{.backend = each, .flags = is_long_lived ? 0 : one_shot});
 
     const ksymres_backend kind = !kallsyms.empty()  ? KSYMRES_BACKEND_KALLSYMS
                                  : !vmlinux.empty() ? KSYMRES_BACKEND_VMLINUX

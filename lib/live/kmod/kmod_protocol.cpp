@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "live/kmod/module_protocol.hpp"
+#include "live/kmod/kmod_protocol.hpp"
 
 #include "base/error.hpp"
 
@@ -34,12 +34,12 @@ constexpr unsigned requests_before_mapping = 4;
 
 } // namespace
 
-ModuleProtocol::ModuleProtocol(KallsymsBackend &file, bool may_attach)
+KmodProtocol::KmodProtocol(KallsymsBackend &file, bool may_attach)
     : AskingBackend({[this](bool) { return Survey{request_info().generation}; },
                      [this] { return map_generation(); }, requests_before_mapping},
                     file, may_attach) {}
 
-void ModuleProtocol::check_version() {
+void KmodProtocol::check_version() {
     info_ = request_info();
     if (info_.abi_version != KSYMRES_ABI_VERSION)
         throw Error(EPROTO, "the loaded module speaks ABI " + std::to_string(info_.abi_version) +
@@ -47,7 +47,7 @@ void ModuleProtocol::check_version() {
                                 "; install one version of both, then reload the module");
 }
 
-void ModuleProtocol::ask(std::span<const uint64_t> addresses, std::span<Answer> answers) {
+void KmodProtocol::ask(std::span<const uint64_t> addresses, std::span<Answer> answers) {
     earlier_strings_.clear();
     for (size_t done = 0; done < addresses.size();) {
         const size_t count = std::min<size_t>(addresses.size() - done, info_.max_batch);
@@ -64,7 +64,7 @@ void ModuleProtocol::ask(std::span<const uint64_t> addresses, std::span<Answer> 
 }
 
 // _stext is not exported to modules, but it is the lowest address that the core's names reach.
-uint64_t ModuleProtocol::text_start() {
+uint64_t KmodProtocol::text_start() {
     uint64_t inside = info_.core_address;
     for (uint64_t step = uint64_t{1} << 28; step != 0; step /= 2)
         if (resolve_one(inside - step).status == KSYMRES_STATUS_CORE)

@@ -8,7 +8,7 @@
 namespace ksr {
 
 // What the ioctl and netlink backends share: everything but the transport.
-class ModuleProtocol : public AskingBackend {
+class KmodProtocol : public AskingBackend {
 public:
     uint64_t text_start() final;
 
@@ -18,9 +18,9 @@ protected:
         std::string_view strings;
     };
 
-    ModuleProtocol(KallsymsBackend &file, bool may_attach);
+    KmodProtocol(KallsymsBackend &file, bool may_attach);
 
-    // Call once the transport works. EPROTO if the module speaks another ABI.
+    // Call once the transport works. EPROTO if the kmod speaks another ABI.
     void check_version();
 
     virtual ksymres_ioc_info request_info() = 0;
