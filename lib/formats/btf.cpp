@@ -5,6 +5,7 @@
 #include "formats/byte_order.hpp"
 
 #include <algorithm>
+#include <array>
 #include <linux/btf.h>
 
 namespace ksr {
@@ -26,27 +27,23 @@ bool is_alias(uint32_t kind) {
            kind == BTF_KIND_RESTRICT || kind == BTF_KIND_TYPE_TAG;
 }
 
-// Nothing for a kind that is not known.
-std::optional<size_t> size_of_details(uint32_t kind, size_t count) {
-    switch (kind) {
-    case BTF_KIND_INT:
-    case BTF_KIND_VAR:
-    case BTF_KIND_DECL_TAG:
-        return sizeof(uint32_t);
-    case BTF_KIND_ARRAY:
-        return sizeof(btf_array);
-    case BTF_KIND_STRUCT:
-    case BTF_KIND_UNION:
-    case BTF_KIND_DATASEC:
-    case BTF_KIND_ENUM64:
-        return count * sizeof(btf_member);
-    case BTF_KIND_ENUM:
-    case BTF_KIND_FUNC_PROTO:
-        return count * sizeof(btf_enum);
-    default:
-        return kind <= BTF_KIND_ENUM64 ? std::optional<size_t>(0) : std::nullopt;
-    }
-}
+// The size of what follows a type.
+struct Details {
+    uint8_t fixed;
+    uint8_t for_each;
+};
+
+constexpr auto details_of_kind = [] {
+    std::array<Details, BTF_KIND_ENUM64 + 1> details{};
+    for (const int kind : {BTF_KIND_INT, BTF_KIND_VAR, BTF_KIND_DECL_TAG})
+        details[kind].fixed = sizeof(uint32_t);
+    details[BTF_KIND_ARRAY].fixed = sizeof(btf_array);
+    for (const int kind : {BTF_KIND_STRUCT, BTF_KIND_UNION, BTF_KIND_DATASEC, BTF_KIND_ENUM64})
+        details[kind].for_each = sizeof(btf_member);
+    for (const int kind : {BTF_KIND_ENUM, BTF_KIND_FUNC_PROTO})
+        details[kind].for_each = sizeof(btf_enum);
+    return details;
+}();
 
 } // namespace
 
@@ -69,22 +66,36 @@ Btf::Btf(Bytes bytes) : bytes_(std::move(bytes)) {
     types_ = section(offsetof(btf_header, type_off), offsetof(btf_header, type_len));
     strings_ = section(offsetof(btf_header, str_off), offsetof(btf_header, str_len));
 
-    positions_.reserve(types_.size() / 20);
+    if (order_ == std::endian::little)
+        index_types<std::endian::little>();
+    else
+        index_types<std::endian::big>();
+}
+
+// It passes over a hundred thousand types before any answer, so it reads no more than it must.
+template <std::endian order>
+void Btf::index_types() {
+    const std::string_view types = types_;
+    positions_.reserve(types.size() / 20);
     positions_.push_back(0); // void
-    for (size_t position = 0; position + sizeof(btf_type) <= types_.size();) {
-        const Type type = type_at(position);
+    for (size_t position = 0; position + sizeof(btf_type) <= types.size();) {
+        const auto info =
+            load_in_order<uint32_t>(&types[position + offsetof(btf_type, info)], order);
+        const uint32_t kind = BTF_INFO_KIND(info);
         // Newer kinds come after the types of data, so what precedes one is still of use.
-        const std::optional<size_t> details = size_of_details(type.kind, type.count);
-        if (!details)
+        if (kind >= details_of_kind.size())
             break;
-        if (type.details + *details > types_.size())
+        const auto [fixed, for_each] = details_of_kind[kind];
+        const size_t next =
+            position + sizeof(btf_type) + fixed + size_t{for_each} * BTF_INFO_VLEN(info);
+        if (next > types.size())
             refuse();
         positions_.push_back(position);
-        if (is_record(type.kind) && type.name != 0)
+        if (is_record(kind) && word(position) != 0)
             records_.push_back(position);
-        else if (type.kind == BTF_KIND_ENUM || type.kind == BTF_KIND_ENUM64)
+        else if (kind == BTF_KIND_ENUM || kind == BTF_KIND_ENUM64)
             enums_.push_back(position);
-        position = type.details + *details;
+        position = next;
     }
 }
 
@@ -98,7 +109,7 @@ Btf Btf::read(KernelMemory &memory) {
     return Btf(Bytes::from(std::move(*bytes)));
 }
 
-uint32_t Btf::word(size_t position) const {
+inline uint32_t Btf::word(size_t position) const {
     return load_in_order<uint32_t>(types_.data() + position, order_);
 }
 
@@ -133,7 +144,7 @@ uint32_t Btf::size_of_id(uint32_t id, int depth) const {
                                    : 0;
 }
 
-bool Btf::is_named(uint32_t name, std::string_view wanted) const {
+inline bool Btf::is_named(uint32_t name, std::string_view wanted) const {
     return name < strings_.size() && wanted.size() < strings_.size() - name &&
            strings_[name + wanted.size()] == '\0' && strings_.substr(name).starts_with(wanted);
 }

@@ -51,6 +51,8 @@ private:
         size_t details; // where what follows the type starts
     };
 
+    template <std::endian order>
+    void index_types();
     uint32_t word(size_t position) const;
     Type type_at(size_t position) const;
     Type underlying(uint32_t id) const;

@@ -23,6 +23,7 @@ def measure(scratch: Path) -> None:
     ours = cold("module", core, 1, 31)
     print_times("first answer, module", ours, "BCC", cold("bcc", core, 1, 5), 2000)
     print_times("the same", ours, "eBPF", cold("bpf", core, 1, 31))
+    print_times("the same", ours, "eBPF, staying privileged", cold("bpf+privileged", core, 1, 31))
     print_times("the same", ours, "floor, open and an empty ioctl", cold("ioctl", core, 1, 31))
 
     tool, cat, floor = commands = [Command([TOOL, hex(address)]),

@@ -23,12 +23,15 @@ size_t in_batches(std::span<const uint64_t> addresses, Resolve resolve) {
     return named;
 }
 
+uint64_t open_flags(std::string_view option) {
+    return (option == "+detached" ? KSYMRES_OPEN_ATTACH_NOTHING : 0) |
+           (option == "+privileged" ? KSYMRES_OPEN_STAY_PRIVILEGED : 0);
+}
+
 class Ours final : public Namer {
 public:
     Ours(ksymres_backend backend, std::string_view option)
-        : resolver_(
-              ksymres_options{.backend = backend,
-                              .flags = option == "+detached" ? KSYMRES_OPEN_ATTACH_NOTHING : 0}),
+        : resolver_(ksymres_options{.backend = backend, .flags = open_flags(option)}),
           flags_(option == "+locate" ? KSYMRES_RESOLVE_LOCATE : 0) {}
 
     size_t name(std::span<const uint64_t> addresses) override {

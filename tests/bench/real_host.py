@@ -50,10 +50,16 @@ def stacks(core: list[range], *others: list[range]) -> list[int]:
     return [address for stack in zip(*columns) for address in stack]
 
 
-def warm(who: str, frames: Path, threads: int = 1, prefix: tuple[str, ...] = ()) -> Samples:
+def warm(frames: Path, *namers: tuple[str, int]) -> dict[tuple[str, int], Samples]:
+    """Each namer has a number of threads. They take turns, so that a drift touches all alike."""
+    times = {namer: Samples() for namer in namers}
     # Under emulation one process can be twice as fast as the next, by where its memory lies.
-    return Samples([stopwatch("stacks", who, frames, threads, 5, prefix=prefix)[0].median
-                    for _ in range(3)])
+    for _ in range(5):
+        for (who, threads), samples in times.items():
+            prefix = ONLY_SYSLOG if who == "kallsyms" else ()
+            rounds = stopwatch("stacks", who, frames, threads, 5, prefix=prefix)[0]
+            samples.values.append(rounds.median)
+    return times
 
 
 def cold(who: str, addresses: Path, count: int, prefix: tuple[str, ...] = ()) -> Samples:
@@ -65,21 +71,25 @@ def measure_stacks(scratch: Path, listed: dict[str, list[range]], in_modules: li
     core = random.Random(4).sample(listed[""][:20_000], 2000)
     programs = [range(each.start, each.start + 8) for each in listed["bpf"]]
     print_header(f"a warm stack; emulated, Linux {os.uname().release}")
-    for case, frames, targets in (
-            ("two frames in modules", stacks(core, in_modules, in_modules), (4, 3, 0.5)),
-            ("and one in BPF code", stacks(core, in_modules, in_modules, programs), (2, 2, 0.5))):
-        path = save_raw(scratch / "stacks", frames)
-        bcc = warm("bcc", path)
-        for (who, label, prefix), target in zip(
-                (("module", "module", ()), ("bpf", "eBPF", ()),
-                 ("kallsyms", "kallsyms, only CAP_SYSLOG", ONLY_SYSLOG)), targets):
-            ours = warm(who, path, prefix=prefix)
-            print_times(f"{case}: {label}", ours, "BCC", bcc, target)
-            if "BPF" in case and not prefix:
-                print_times("the same with LOCATE", warm(who + "+locate", path), "without", ours,
-                            0.5)
-                print_times("the same, two threads", warm(who, path, 2), "one", ours, 1.7)
-    print_times("the same: eBPF, attaching nothing", warm("bpf+detached", path), "BCC", bcc)
+    labels = {"module": "module", "bpf": "eBPF", "kallsyms": "kallsyms, only CAP_SYSLOG"}
+    plain = [(who, 1) for who in ("bcc", *labels)]
+
+    times = warm(save_raw(scratch / "stacks", stacks(core, in_modules, in_modules)), *plain)
+    for (who, label), target in zip(labels.items(), (4, 3, 0.5)):
+        print_times(f"two frames in modules: {label}", times[who, 1], "BCC", times["bcc", 1],
+                    target)
+
+    times = warm(save_raw(scratch / "stacks", stacks(core, in_modules, in_modules, programs)),
+                 *plain, ("module+locate", 1), ("module", 2), ("bpf+locate", 1), ("bpf", 2),
+                 ("bpf+detached", 1))
+    for (who, label), target in zip(labels.items(), (2, 2, 0.5)):
+        ours = times[who, 1]
+        print_times(f"and one in BPF code: {label}", ours, "BCC", times["bcc", 1], target)
+        if who != "kallsyms":
+            print_times("the same with LOCATE", times[who + "+locate", 1], "without", ours, 0.5)
+            print_times("the same, two threads", times[who, 2], "one", ours, 1.7)
+    print_times("the same: eBPF, attaching nothing", times["bpf+detached", 1], "BCC",
+                times["bcc", 1])
 
 
 def measure_without_module(scratch: Path, in_xfs: list[range], in_modules: list[range]) -> None:
@@ -94,10 +104,10 @@ def measure_without_module(scratch: Path, in_xfs: list[range], in_modules: list[
     lookup = Command([TOOL, "lookup", "vfs_read"], env={"KSYMRES_CACHE_DIR": str(cache)},
                      before=lambda: shutil.rmtree(cache, ignore_errors=True))
     grep = Command(["grep", "-w", "vfs_read", "/proc/kallsyms"])
-    floor = Command([TOOL, "--version"])
+    floor = Command(["true"])
     race(lookup, grep, floor, runs=5)
     print_times("`ksymres lookup NAME`, empty cache", lookup.wall, "`grep -w`", grep.wall, 4)
-    print_times("the same", lookup.wall, "floor, `ksymres --version`", floor.wall)
+    print_times("the same", lookup.wall, "floor, `true`", floor.wall)
 
     many = save_raw(scratch / "many", scattered(in_modules, 1_000_000))
     for count in (1, 1000, 30_000, 1_000_000):

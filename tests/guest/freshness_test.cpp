@@ -170,6 +170,23 @@ TEST_P(Freshness, GoesOnAfterItsCallerDropsItsPrivilege) {
     });
 }
 
+TEST_P(Freshness, APromiseOfPrivilegeChangesNoAnswerEvenIfBroken) {
+    const LoadedModule fixture = LoadedModule::fixture();
+    const uint64_t twin = known_addresses().twins[0];
+    const std::string name = "fixture_twin [" FIXTURE_MODULE "]";
+    const ksymres_options options{.backend = GetParam(), .flags = KSYMRES_OPEN_STAY_PRIVILEGED};
+    EXPECT_EQ(name_at(Resolver(options), twin), name);
+    run_in_child([&] {
+        const Resolver resolver(options);
+        ASSERT_TRUE(drop_capabilities(~0ULL));
+        try {
+            EXPECT_EQ(name_at(resolver, twin), name);
+        } catch (const ksymrespp::Error &error) {
+            EXPECT_EQ(error.code(), EPERM) << error.what();
+        }
+    });
+}
+
 FOR_EACH_BACKEND(Freshness);
 
 void break_descriptors(const std::string &target) {
