@@ -16,7 +16,7 @@ public:
     virtual size_t name(std::span<const uint64_t> addresses) = 0;
 };
 
-// A backend of ksymres, perhaps with +locate or +detached after it, or:
+// A backend of ksymres, perhaps with +locate, +detached or +privileged after it, or:
 //   bcc      BCC's symbol cache
 //   read     a bare read of /proc/kallsyms
 //   each     the module's ioctl for every address, with no cache
