@@ -4,10 +4,15 @@
 #pragma once
 
 #include "formats/elf_file.hpp"
-#include "formats/kernel_cache.hpp"
 #include "table/kernel_map.hpp"
 
 namespace ksr {
+
+// The core's symbols at their link-time addresses.
+struct LinkedKernel {
+    KernelIdentity identity;
+    SymbolTable symbols; // based at the identity's text_start
+};
 
 LinkedKernel read_vmlinux_symbols(const ElfFile &file);
 

@@ -5,7 +5,6 @@
 #include "formats/banner.hpp"
 #include "formats/dump.hpp"
 #include "formats/elf_symbols.hpp"
-#include "formats/kernel_cache.hpp"
 #include "formats/snapshot.hpp"
 #include "formats/stripped_kernel.hpp"
 #include "table/target_of_symbols.hpp"
@@ -53,22 +52,7 @@ std::optional<LinkedKernel> try_likely_part(const Content &content) {
     return std::nullopt;
 }
 
-KernelMap slid(LinkedKernel kernel, uint64_t slide) {
-    KernelMap map{.identity = std::move(kernel.identity)};
-    const uint64_t base = map.identity.text_start + slide;
-    if (map.identity.text_start != 0)
-        map.identity.text_start = map.identity.target.text_start = base;
-    map.images.push_back(Image::of_core(SymbolTable::adopt(kernel.symbols.bytes(), base)));
-    return map;
-}
-
-} // namespace
-
-KernelMap read_kernel_file(const Content &content, uint64_t slide) {
-    const KernelCache cache(content);
-    if (std::optional<LinkedKernel> cached = cache.load())
-        return slid(std::move(*cached), slide);
-
+KernelMap read_and_cache(const Content &content, const KernelCache &cache, uint64_t slide) {
     std::optional<LinkedKernel> kernel = try_likely_part(content);
     if (!kernel) {
         const BareKernel bare = unwrap_or_refuse(content);
@@ -80,8 +64,46 @@ KernelMap read_kernel_file(const Content &content, uint64_t slide) {
             elf && elf->has_symtab() ? read_table_in_vmlinux(*elf) : read_stripped_kernel(bare);
         kernel = own ? linked(*own) : read_vmlinux_symbols(*elf);
     }
-    cache.store(*kernel);
-    return slid(std::move(*kernel), slide);
+    KernelMap map{.identity = std::move(kernel->identity)};
+    map.images.push_back(Image::of_core(std::move(kernel->symbols)));
+    cache.store(map);
+    return slid(std::move(map), slide);
+}
+
+} // namespace
+
+KernelFile::KernelFile(const Content &content, uint64_t slide) : slide_(slide) {
+    const KernelCache cache(content);
+    if (std::optional<CachedKernel> cached = cache.open(slide))
+        unread_.emplace(Unread{std::move(*cached), cache, content});
+    else
+        whole_ = read_and_cache(content, cache, slide);
+}
+
+KernelMap KernelFile::around(std::span<const uint64_t> addresses) {
+    try {
+        if (unread_)
+            return unread_->cached.around(addresses);
+    } catch (const Error &) {
+        // whole() meets the same damage, and mends it.
+    }
+    return whole();
+}
+
+const KernelMap &KernelFile::whole() {
+    if (!unread_)
+        return whole_;
+    try {
+        whole_ = unread_->cached.whole();
+    } catch (const Error &) {
+        whole_ = read_and_cache(unread_->content, unread_->cache, slide_);
+    }
+    unread_.reset();
+    return whole_;
+}
+
+KernelMap read_kernel_file(const Content &content, uint64_t slide) {
+    return KernelFile(content, slide).whole();
 }
 
 std::string find_boot_image(const std::string &release, const std::string &build_id,
@@ -107,7 +129,7 @@ std::string find_boot_image(const std::string &release, const std::string &build
     for (const std::string &path : paths) {
         try {
             const KernelIdentity found =
-                read_kernel_file(Content(std::make_shared<FileReader>(path)), 0).identity;
+                KernelFile(Content(std::make_shared<FileReader>(path)), 0).around({}).identity;
             if (build_id.empty() ? found.release == release : found.build_id == build_id)
                 return path;
         } catch (const Error &) {

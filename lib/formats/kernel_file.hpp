@@ -5,11 +5,32 @@
 
 #include "formats/boot_image.hpp"
 #include "formats/elf_file.hpp"
-#include "table/kernel_map.hpp"
+#include "formats/kernel_cache.hpp"
 
 namespace ksr {
 
-// The slide of a module is the address of its text. A large kernel's table is cached.
+// The slide of a module is the address of its text. A large kernel's table is cached, and is then
+// read only as far as it is needed. If the cache fails meanwhile, the file is read again.
+class KernelFile {
+public:
+    KernelFile(const Content &content, uint64_t slide);
+
+    // The map names these addresses as the whole one does, but may lack other symbols.
+    KernelMap around(std::span<const uint64_t> addresses);
+    const KernelMap &whole();
+
+private:
+    struct Unread {
+        CachedKernel cached;
+        KernelCache cache;
+        Content content;
+    };
+
+    uint64_t slide_;
+    std::optional<Unread> unread_;
+    KernelMap whole_;
+};
+
 KernelMap read_kernel_file(const Content &content, uint64_t slide);
 
 // The installed kernel that has this build ID, or else if that is empty, this release. Empty if

@@ -27,34 +27,57 @@ public:
         : backend_(KSYMRES_BACKEND_SNAPSHOT), map_(followed.unshared),
           followed_(std::move(followed)) {}
 
+    explicit FileSource(KernelFile kernel)
+        : backend_(KSYMRES_BACKEND_VMLINUX), map_(kernel.around({})), kernel_(std::move(kernel)) {}
+
     Dump *dump() const { return dump_.get(); }
     const FollowedSnapshot *followed() const { return followed_ ? &*followed_ : nullptr; }
 
-    void go_to(uint64_t time) {
-        map_ = followed_.value().at(time);
-        finder_ = MapFinder(map_);
-    }
+    void go_to(uint64_t time) { use(followed_.value().at(time)); }
 
     ksymres_backend backend() const override { return backend_; }
     KernelIdentity identify() override { return map_.identity; }
     std::vector<Module> modules(std::string_view name) override { return map_.modules(name); }
-    KernelMap map(const Scope &) override { return map_; }
+    KernelMap map(const Scope &) override {
+        read_all();
+        return map_;
+    }
 
     std::unique_ptr<const BucketTable> core_table() override {
+        read_all();
         return map_.images.empty() ? nullptr : map_.images.front().to_buckets();
     }
 
     void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
+        // By then most pages of a kernel's table have been read, one at a time.
+        constexpr size_t most_picked = 256;
+        if (kernel_ && (picked_ += addresses.size()) <= most_picked)
+            use(kernel_->around(addresses));
+        else
+            read_all();
         for (size_t i = 0; i < addresses.size(); ++i)
             answers[i] = finder_.find(addresses[i]);
     }
 
 private:
+    void use(KernelMap map) {
+        map_ = std::move(map);
+        finder_ = MapFinder(map_);
+    }
+
+    void read_all() {
+        if (kernel_)
+            use(kernel_->whole());
+        kernel_.reset();
+    }
+
     ksymres_backend backend_;
     KernelMap map_;
     MapFinder finder_{map_};
     std::unique_ptr<Dump> dump_;
     std::optional<FollowedSnapshot> followed_;
+    std::optional<KernelFile> kernel_; // while map_ may be only a part of it
+    size_t picked_ = 0;
 };
 
 // Linux 5.19-rc gave some of a module's symbols a NUL for their type.
@@ -88,12 +111,6 @@ std::string load_whole(const std::string &path) {
     return decompress(read_file(path, symbol_file_limit), symbol_file_limit, path);
 }
 
-KernelMap load_map(ksymres_backend backend, const std::string &path, uint64_t slide) {
-    if (backend == KSYMRES_BACKEND_KALLSYMS)
-        return parse_symbol_file(load_whole(path), path, slide);
-    return read_kernel_file(Content::open(path, unpacked_vmlinux_limit), slide);
-}
-
 std::unique_ptr<MappedSource> open_snapshot(const std::string &path) {
     const Bytes content = Bytes::from(load_whole(path));
     if (is_followed_snapshot(content.view))
@@ -123,7 +140,11 @@ std::unique_ptr<MappedSource> open_file_source(ksymres_backend backend, const st
         return std::make_unique<FileSource>(std::make_unique<Dump>(path));
     if (backend == KSYMRES_BACKEND_SNAPSHOT)
         return open_snapshot(path);
-    return std::make_unique<FileSource>(backend, load_map(backend, path, slide));
+    if (backend == KSYMRES_BACKEND_KALLSYMS)
+        return std::make_unique<FileSource>(backend,
+                                            parse_symbol_file(load_whole(path), path, slide));
+    return std::make_unique<FileSource>(
+        KernelFile(Content::open(path, unpacked_vmlinux_limit), slide));
 }
 
 bool is_file_source(const MappedSource &source) {

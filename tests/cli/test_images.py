@@ -98,6 +98,42 @@ def test_the_cache_serves_one_version_of_a_file(ksymres, saved, cache_dir):
     check(ksymres, kernel, "--vmlinux", path)
 
 
+@pytest.fixture
+def cached(ksymres, saved, cache_dir):
+    """A kernel whose table is so large that it is read in pieces: its rows, file and cache."""
+    kernel = Kernel(count=20_000, per_cpu=True)
+    path = saved(kernel.elf())
+    time.sleep(0.05)
+    ksymres("--vmlinux", path, hex(kernel.start))
+    entry, = cache_dir.iterdir()
+    return kernel.rows, path, entry
+
+
+@pytest.mark.parametrize("slide", [0, 0x200000])
+def test_parts_of_a_cached_table_answer_as_the_whole(ksymres, cached, slide):
+    rows, path, _ = cached
+    text = "".join(f"{address + slide + step:#x}\n" for step in (0, 1, -1)
+                   for address, _, _ in rows[1:5] + rows[::1500] + rows[44:47] + rows[-2:])
+    question = ["--json", "--slide", hex(slide), "--vmlinux"]
+    # A pipe is never cached.
+    whole = ksymres(*question, "/dev/stdin", *text.split(), stdin=path.read_bytes(), status=1)
+    assert ksymres(*question, path, stdin=text, status=1).stdout == whole.stdout.decode()
+    assert b'"_stext"' in whole.stdout and b'"zed_19998"' in whole.stdout
+
+
+@pytest.mark.parametrize("change", ["cut", "zeroed", "kernel"])
+def test_a_cached_table_that_is_written_over_while_in_use(ksymres, cached, change):
+    rows, path, entry = cached
+    with subprocess.Popen([ksymres.path, "--vmlinux", path], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True) as process:
+        for address, _, name in rows[100::5000]:
+            print(hex(address), file=process.stdin, flush=True)
+            assert process.stdout.readline().startswith(name + "+0x0/")
+            (path if change == "kernel" else entry).write_bytes(
+                bytes(1 << 20 if change == "zeroed" else 0))
+    assert process.returncode == 0
+
+
 def damaged(array, offset):
     kernel = Kernel()
     kernel.image[kernel.places[array] + offset] ^= 0x40
