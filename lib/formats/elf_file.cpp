@@ -38,7 +38,7 @@ public:
                 small.p_paddr, small.p_filesz, small.p_memsz,  small.p_align};
     }
 
-    Elf64_Sym symbol() {
+    [[gnu::always_inline]] Elf64_Sym symbol() {
         if (target_.word_size == 8)
             return {word(), byte(), byte(), half(), address(), address()};
         const Elf32_Sym small{word(), word(), word(), byte(), byte(), half()};
@@ -135,9 +135,13 @@ std::vector<Elf64_Phdr> ElfFile::segments() const {
     return segments;
 }
 
+bool ElfFile::is_in_file(const Section &section) const {
+    return section.sh_type != SHT_NOBITS && section.sh_offset <= file_.size() &&
+           section.sh_size <= file_.size() - section.sh_offset;
+}
+
 std::string_view ElfFile::content(const Section &section) const {
-    if (section.sh_type == SHT_NOBITS || section.sh_offset > file_.size() ||
-        section.sh_size > file_.size() - section.sh_offset)
+    if (!is_in_file(section))
         return {};
     Bytes &piece = pieces_[{section.sh_offset, section.sh_size}];
     if (piece.view.empty())
@@ -177,35 +181,110 @@ char ElfFile::type_letter(const Elf64_Sym &symbol, uint32_t section) const {
     return binding == STB_LOCAL ? letter : static_cast<char>(letter - 'a' + 'A');
 }
 
-std::vector<ElfFile::Symbol> ElfFile::symbols() const {
+// Null unless it and its names can be read.
+const ElfFile::Section *ElfFile::symbol_table() const {
     const Section *table = first_of_type(has_symtab() ? SHT_SYMTAB : SHT_DYNSYM);
-    if (!table || table->sh_link >= sections_.size())
-        return {};
-    const Target machine = target();
-    const size_t size = record_size<Elf32_Sym, Elf64_Sym>(machine);
-    const std::string_view entries = content(*table);
-    const std::string_view names = content(sections_[table->sh_link]);
-    const Section *overflow = first_of_type(SHT_SYMTAB_SHNDX);
-    const std::string_view large_indexes = overflow ? content(*overflow) : "";
+    return table && is_in_file(*table) && table->sh_link < sections_.size() &&
+                   is_in_file(sections_[table->sh_link])
+               ? table
+               : nullptr;
+}
 
-    std::vector<Symbol> symbols;
-    symbols.reserve(entries.size() / size);
-    for (size_t i = 1; i < entries.size() / size; ++i) {
-        Elf64_Sym entry = Fields(&entries[i * size], machine).symbol();
-        const uint8_t kind = ELF64_ST_TYPE(entry.st_info);
-        const std::string_view name = string_at(names, entry.st_name);
-        if (name.empty() || kind == STT_SECTION || kind == STT_FILE)
-            continue;
-        uint32_t section = entry.st_shndx < SHN_LORESERVE ? entry.st_shndx : 0;
-        if (entry.st_shndx == SHN_XINDEX && i < large_indexes.size() / 4)
-            section = Fields(&large_indexes[4 * i], machine).word();
-        if (section >= sections_.size())
-            section = 0;
-        if (kind == STT_FUNC && header_.e_machine == EM_ARM)
-            entry.st_value &= ~uint64_t{1};
-        symbols.push_back(
-            {name, entry.st_value, entry.st_size, section, kind, type_letter(entry, section)});
+ElfFile::SymbolSizes ElfFile::symbol_sizes() const {
+    const Section *table = symbol_table();
+    if (!table)
+        return {};
+    return {table->sh_size / record_size<Elf32_Sym, Elf64_Sym>(target()),
+            sections_[table->sh_link].sh_size};
+}
+
+// Reads the table in pieces that stay in the processor's cache.
+class ElfFile::SymbolReader {
+public:
+    explicit SymbolReader(const ElfFile &elf) : elf_(elf), table_(elf.symbol_table()) {
+        if (!table_)
+            return;
+        count_ = table_->sh_size / entry_size_;
+        names_ = elf.content(elf.sections_[table_->sh_link]);
+        if (const Section *overflow = elf.first_of_type(SHT_SYMTAB_SHNDX))
+            large_indexes_ = elf.content(*overflow);
     }
+
+    size_t count() const { return count_; }
+
+    [[gnu::always_inline]] Elf64_Sym entry(size_t index) {
+        if (index / piece_size != piece_)
+            read_piece(index / piece_size);
+        Elf64_Sym entry =
+            Fields(&entries_.view[index % piece_size * entry_size_], machine_).symbol();
+        if (ELF64_ST_TYPE(entry.st_info) == STT_FUNC && elf_.header_.e_machine == EM_ARM)
+            entry.st_value &= ~uint64_t{1};
+        return entry;
+    }
+
+    bool name_starts_with(const Elf64_Sym &entry, std::string_view start) const {
+        return entry.st_name < names_.size() && names_.substr(entry.st_name).starts_with(start);
+    }
+
+    // Nothing for those that are left out.
+    std::optional<Symbol> symbol(size_t index, const Elf64_Sym &entry) const {
+        const uint8_t kind = ELF64_ST_TYPE(entry.st_info);
+        const std::string_view name = string_at(names_, entry.st_name);
+        if (name.empty() || kind == STT_SECTION || kind == STT_FILE)
+            return std::nullopt;
+        uint32_t section = entry.st_shndx < SHN_LORESERVE ? entry.st_shndx : 0;
+        if (entry.st_shndx == SHN_XINDEX && index < large_indexes_.size() / 4)
+            section = Fields(&large_indexes_[4 * index], machine_).word();
+        if (section >= elf_.sections_.size())
+            section = 0;
+        return Symbol{name,    entry.st_value, entry.st_size,
+                      section, kind,           elf_.type_letter(entry, section)};
+    }
+
+private:
+    static constexpr size_t piece_size = 4096;
+
+    void read_piece(size_t piece) {
+        const size_t first = piece * piece_size;
+        entries_ = elf_.file_.read(table_->sh_offset + first * entry_size_,
+                                   std::min(piece_size, count_ - first) * entry_size_);
+        piece_ = piece;
+    }
+
+    const ElfFile &elf_;
+    const Section *table_;
+    Target machine_ = elf_.target();
+    size_t entry_size_ = record_size<Elf32_Sym, Elf64_Sym>(machine_);
+    size_t count_ = 0;
+    std::string_view names_;
+    std::string_view large_indexes_;
+    size_t piece_ = SIZE_MAX;
+    Bytes entries_;
+};
+
+void ElfFile::for_each_symbol(const std::function<void(const Symbol &)> &visit,
+                              uint64_t lowest_value, uint64_t highest_value) const {
+    SymbolReader table(*this);
+    for (size_t i = 1; i < table.count(); ++i)
+        if (const Elf64_Sym entry = table.entry(i);
+            entry.st_value - lowest_value <= highest_value - lowest_value)
+            if (const std::optional<Symbol> symbol = table.symbol(i, entry))
+                visit(*symbol);
+}
+
+std::optional<ElfFile::Symbol> ElfFile::find_symbol(std::string_view name) const {
+    SymbolReader table(*this);
+    for (size_t i = table.count(); i-- > 1;)
+        if (const Elf64_Sym entry = table.entry(i); table.name_starts_with(entry, name))
+            if (const auto symbol = table.symbol(i, entry); symbol && symbol->name == name)
+                return symbol;
+    return std::nullopt;
+}
+
+std::vector<ElfFile::Symbol> ElfFile::symbols() const {
+    std::vector<Symbol> symbols;
+    symbols.reserve(symbol_sizes().count);
+    for_each_symbol([&](const Symbol &symbol) { symbols.push_back(symbol); });
     return symbols;
 }
 
@@ -232,10 +311,8 @@ std::string ElfFile::release() const {
         const Section *constants = find_section(".rodata");
         return constants ? find_release(content(*constants)) : "";
     }
-    for (const Symbol &symbol : symbols())
-        if (symbol.name == "linux_banner")
-            return release_in_banner(bytes_at(symbol.value, banner_start_size).view);
-    return {};
+    const std::optional<Symbol> banner = find_symbol("linux_banner");
+    return banner ? release_in_banner(bytes_at(banner->value, banner_start_size).view) : "";
 }
 
 std::string ElfFile::debug_link() const {

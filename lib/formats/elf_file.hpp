@@ -5,6 +5,7 @@
 #include "formats/content.hpp"
 
 #include <elf.h>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -54,6 +55,17 @@ public:
     // Those of .symtab, or else of .dynsym, in the file's order. It leaves out the nameless, and
     // those that stand for sections and files.
     std::vector<Symbol> symbols() const;
+    // The same, without the megabytes that a kernel's list takes.
+    void for_each_symbol(const std::function<void(const Symbol &)> &visit,
+                         uint64_t lowest_value = 0, uint64_t highest_value = UINT64_MAX) const;
+    // The last of that name, and so the global one. Those are quick to find.
+    std::optional<Symbol> find_symbol(std::string_view name) const;
+    // What those can come to at most.
+    struct SymbolSizes {
+        size_t count = 0;
+        size_t name_bytes = 0; // but names may share their ends
+    };
+    SymbolSizes symbol_sizes() const;
     bool has_symtab() const { return first_of_type(SHT_SYMTAB) != nullptr; }
 
     // Each of these is empty if the file does not say.
@@ -64,8 +76,12 @@ public:
     std::string_view module_info(std::string_view key) const;
 
 private:
+    class SymbolReader;
+
     void read_sections();
     const Section *first_of_type(uint32_t type) const;
+    const Section *symbol_table() const;
+    bool is_in_file(const Section &section) const;
     char type_letter(const Elf64_Sym &symbol, uint32_t section) const;
 
     Content file_;

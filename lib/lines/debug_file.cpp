@@ -3,8 +3,6 @@
 
 #include "base/decompress.hpp"
 #include "base/hex.hpp"
-#include "formats/banner.hpp"
-#include "lines/symbol_map.hpp"
 #include "table/kallsyms_order.hpp"
 
 #include <algorithm>
@@ -49,20 +47,11 @@ DebugFile::DebugFile(const std::string &path) : elf_(open_elf(path)) {
                 : 0);
 }
 
-const std::vector<ElfFile::Symbol> &DebugFile::symbols() const {
-    if (symbols_.empty())
-        symbols_ = elf_.symbols();
-    return symbols_;
-}
-
-// As ElfFile::release(), but a kernel's symbols are read once for this and for pack_symbols().
 std::string DebugFile::release() const {
-    if (is_module())
-        return elf_.release();
-    const auto banner = std::ranges::find(symbols(), "linux_banner", &ElfFile::Symbol::name);
-    return banner == symbols().end()
-               ? ""
-               : release_in_banner(elf_.bytes_at(banner->value, banner_start_size).view);
+    // With no symbol to point at the banner, ElfFile would search megabytes.
+    if (!release_)
+        release_ = is_module() || elf_.has_symtab() ? elf_.release() : "";
+    return *release_;
 }
 
 bool DebugFile::has_dwarf() const {
@@ -76,35 +65,48 @@ bool DebugFile::has_changed() const {
     return elf_.file().file() && elf_.file().file()->has_changed();
 }
 
-std::string DebugFile::pack_symbols() const {
-    SymbolMap::Parts parts{.release = release()};
+// With the symbols whose values lie from the first of the pair to the second.
+std::string DebugFile::pack(SymbolPacker packer,
+                            std::optional<std::pair<uint64_t, uint64_t>> values) const {
     constexpr uint32_t not_loaded = UINT32_MAX;
     std::vector<uint32_t> numbers(elf_.sections().size(), not_loaded);
-    for (size_t i = 0; i < numbers.size(); ++i) {
-        const ElfFile::Section &section = elf_.sections()[i];
-        if (!(section.sh_flags & SHF_ALLOC))
-            continue;
-        numbers[i] = parts.sections.size();
-        parts.sections.push_back({is_module() ? module_addresses_[i] : section.sh_addr,
-                                  section.sh_size, is_module() ? 0 : section.sh_addr,
-                                  section.sh_addralign, append_string(parts.strings, section.name),
-                                  (section.sh_flags & SHF_EXECINSTR) != 0});
-    }
+    for (size_t i = 0; i < numbers.size(); ++i)
+        if (const ElfFile::Section &section = elf_.sections()[i]; section.sh_flags & SHF_ALLOC)
+            numbers[i] = packer.add_section(
+                section.name, {.address = is_module() ? module_addresses_[i] : section.sh_addr,
+                               .size = section.sh_size,
+                               .file_address = is_module() ? 0 : section.sh_addr,
+                               .alignment = section.sh_addralign,
+                               .is_code = (section.sh_flags & SHF_EXECINSTR) != 0});
+    const auto add = [&](const ElfFile::Symbol &symbol) {
+        if (numbers[symbol.section] != not_loaded && !is_unlisted_name(symbol.name))
+            packer.add_symbol(symbol.name,
+                              symbol.value + (is_module() ? module_addresses_[symbol.section] : 0),
+                              symbol.size, numbers[symbol.section], symbol.kind == STT_FUNC);
+    };
+    if (values)
+        elf_.for_each_symbol(add, values->first, values->second);
 
-    size_t name_bytes = parts.strings.size();
-    for (const ElfFile::Symbol &symbol : symbols())
-        name_bytes += symbol.name.size() + 1;
-    reserve_ready(parts.strings, name_bytes);
-    reserve_ready(parts.symbols, symbols().size());
-    for (const bool functions : {true, false})
-        for (const ElfFile::Symbol &symbol : symbols())
-            if ((symbol.kind == STT_FUNC) == functions && numbers[symbol.section] != not_loaded &&
-                !is_unlisted_name(symbol.name))
-                parts.symbols.push_back(
-                    {symbol.value + (is_module() ? module_addresses_[symbol.section] : 0),
-                     append_string(parts.strings, symbol.name), numbers[symbol.section],
-                     static_cast<uint32_t>(symbol.size), 0});
-    return SymbolMap::pack(std::move(parts));
+    if (!text_start_) {
+        const auto start = is_module() ? std::nullopt : elf_.find_symbol("_stext");
+        const bool is_code = start && (elf_.sections()[start->section].sh_flags & SHF_EXECINSTR);
+        text_start_ = is_code ? std::vector{start->value} : std::vector<uint64_t>();
+    }
+    return packer.pack(*text_start_, release());
+}
+
+std::string DebugFile::pack_symbols() const {
+    const auto [count, name_bytes] = elf_.symbol_sizes();
+    return pack({count, name_bytes}, {{0, UINT64_MAX}});
+}
+
+std::string DebugFile::pack_layout() const {
+    return pack({}, std::nullopt);
+}
+
+std::string DebugFile::pack_symbols_before(uint64_t address) const {
+    constexpr uint64_t longest_function = 16 << 10;
+    return pack({}, {{address - std::min(address, longest_function), address}});
 }
 
 std::unique_ptr<dwarf::Sections> DebugFile::open_dwarf() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lines/dwarf/sections.hpp"
+#include "lines/symbol_packer.hpp"
 
 namespace ksr {
 
@@ -19,16 +20,22 @@ public:
     bool is_module() const { return elf_.is_module(); }
     bool has_changed() const;
 
-    // Neither result needs this object. A module's sections are given addresses for both.
+    // No result needs this object. A module's sections are given addresses for all.
     std::string pack_symbols() const;
+    // A SymbolMap that takes far less time: it has all but the symbols.
+    std::string pack_layout() const;
+    // One with only those at the address and shortly before it. Not for a module.
+    std::string pack_symbols_before(uint64_t address) const;
     std::unique_ptr<dwarf::Sections> open_dwarf() const;
 
 private:
-    const std::vector<ElfFile::Symbol> &symbols() const;
+    std::string pack(SymbolPacker packer,
+                     std::optional<std::pair<uint64_t, uint64_t>> values) const;
 
     ElfFile elf_;
     std::vector<uint64_t> module_addresses_; // by section
-    mutable std::vector<ElfFile::Symbol> symbols_;
+    mutable std::optional<std::string> release_;
+    mutable std::optional<std::vector<uint64_t>> text_start_; // empty without _stext
 };
 
 } // namespace ksr

@@ -16,7 +16,7 @@ namespace {
 constexpr size_t small_module = 16 << 20;
 
 std::string index_name(const std::string &build_id) {
-    return build_id + ".lines2";
+    return build_id + ".lines3";
 }
 
 size_t usable_cores() {
@@ -34,9 +34,8 @@ PagedBytes packed(LineTableBuilder &builder) {
 
 } // namespace
 
-DebugImage::DebugImage(std::string label, std::string build_id, PagedBytes bytes)
-    : label_(std::move(label)), build_id_(std::move(build_id)), bytes_(std::move(bytes)),
-      symbols_({bytes_}) {}
+DebugImage::DebugImage(std::string label, std::string build_id)
+    : label_(std::move(label)), build_id_(std::move(build_id)) {}
 
 std::unique_ptr<DebugImage> DebugImage::from_index(const std::string &build_id,
                                                    const std::string &label) {
@@ -45,8 +44,9 @@ std::unique_ptr<DebugImage> DebugImage::from_index(const std::string &build_id,
     if (!index)
         return nullptr;
     try {
-        std::unique_ptr<DebugImage> image(new DebugImage(label, build_id, std::move(*index)));
-        image->index_.emplace(FlatReader{image->bytes_, image->symbols_.packed_size()});
+        std::unique_ptr<DebugImage> image(new DebugImage(label, build_id));
+        Symbols &symbols = *(image->symbols_ = std::make_unique<Symbols>(std::move(*index)));
+        image->index_.emplace(FlatReader{symbols.bytes, symbols.map.packed_size()});
         image->is_saved_ = true;
         return image;
     } catch (const Error &) {
@@ -59,14 +59,18 @@ std::unique_ptr<DebugImage> DebugImage::from_file(std::unique_ptr<DebugFile> fil
     const std::string build_id = file->build_id();
     if (auto indexed = from_index(build_id, file->path()))
         return indexed;
-    std::unique_ptr<DebugImage> image(
-        new DebugImage(file->path(), build_id, PagedBytes(Bytes::from(file->pack_symbols()))));
+    std::unique_ptr<DebugImage> image(new DebugImage(file->path(), build_id));
     image->notices_ = notices;
-    if (!file->has_dwarf())
-        return image;
-    image->dwarf_ = file->open_dwarf();
+    if (file->has_dwarf())
+        image->dwarf_ = file->open_dwarf();
     const bool is_module = file->is_module();
-    file.reset();
+    image->file_ = std::move(file);
+    if (is_module || !image->dwarf_)
+        image->symbols();
+    else
+        image->layout_ = std::make_unique<Symbols>(image->file_->pack_layout());
+    if (!image->dwarf_)
+        return image;
     image->list_ranges(Effort::quick);
     if (is_module && image->dwarf_->info.size() <= small_module)
         image->read_all_units({});
@@ -78,8 +82,33 @@ bool DebugImage::reads(const std::string &path) const {
            (dwarf_ && dwarf_->shared && dwarf_->shared->path == path);
 }
 
+const SymbolMap &DebugImage::symbols() {
+    if (!symbols_)
+        symbols_ = std::make_unique<Symbols>(file_->pack_symbols());
+    file_.reset();
+    return symbols_->map;
+}
+
+// Good for this address alone. Picking out its symbols takes a tenth of the time that all take.
+const SymbolMap &DebugImage::symbols_at(uint64_t address) {
+    constexpr size_t most_picked = 8;
+    if (!symbols_ && symbols_before_.size() < most_picked && !symbols_before_.contains(address))
+        symbols_before_.emplace(address,
+                                std::make_unique<Symbols>(file_->pack_symbols_before(address)));
+    const auto picked = symbols_before_.find(address);
+    return picked != symbols_before_.end() && picked->second->map.symbol_at(address)
+               ? picked->second->map
+               : symbols();
+}
+
+const char *DebugImage::name_at(uint64_t address) {
+    const SymbolMap &map = symbols_at(address);
+    const SymbolMap::Symbol *symbol = map.symbol_at(address);
+    return symbol ? map.name_of(*symbol) : nullptr;
+}
+
 void DebugImage::list_ranges(Effort effort) {
-    UnitList list = list_units(*dwarf_, symbols_, effort);
+    UnitList list = list_units(*dwarf_, layout(), effort);
     if (list.units.empty() && effort == Effort::quick)
         return list_ranges(Effort::thorough);
     effort_ = effort;
@@ -89,7 +118,7 @@ void DebugImage::list_ranges(Effort effort) {
         for (const AddressRange &range : units_[unit].ranges)
             ranges_.push_back({range, unit});
     std::ranges::sort(ranges_, {}, [](const UnitRange &each) { return each.range.start; });
-    if (!list.is_whole || (units_.empty() && symbols_.has_code()))
+    if (!list.is_whole || (units_.empty() && layout().has_code()))
         note_damage();
 }
 
@@ -126,17 +155,28 @@ const ksymres_frame *DebugImage::find_in_unit(uint64_t address) {
     Table *table = tables.whole.get();
     if (const CodeUnit &unit = units_[holder->unit];
         !table && tables.single.size() < most_single_addresses)
-        table = tables.single.emplace(address, read_table({unit.offset, {{address, address + 1}}}))
-                    .first->second.get();
+        table =
+            tables.single.emplace(address, read_address(unit.offset, address)).first->second.get();
     else if (!table)
-        table = (tables.whole = read_table(unit)).get();
+        table = (tables.whole = read_table(unit, symbols())).get();
     table->lines.find({&address, 1}, &frame);
     return frame;
 }
 
-std::unique_ptr<DebugImage::Table> DebugImage::read_table(const CodeUnit &unit) {
+std::unique_ptr<DebugImage::Table> DebugImage::read_address(uint64_t unit, uint64_t address) {
+    const CodeUnit part{unit, {{address, address + 1}}};
+    std::unique_ptr<Table> table = read_table(part, layout());
+    const ksymres_frame *frame = nullptr;
+    table->lines.find({&address, 1}, &frame);
+    // Only code that DWARF gives no name needs the symbols.
+    return frame && !frame->function && !symbols_ ? read_table(part, symbols_at(address))
+                                                  : std::move(table);
+}
+
+std::unique_ptr<DebugImage::Table> DebugImage::read_table(const CodeUnit &unit,
+                                                          const SymbolMap &symbols) {
     LineTableBuilder builder;
-    if (!read_unit(*dwarf_, unit, symbols_, names_, builder))
+    if (!read_unit(*dwarf_, unit, symbols, names_, builder))
         note_damage();
     return std::make_unique<Table>(packed(builder));
 }
@@ -144,6 +184,7 @@ std::unique_ptr<DebugImage::Table> DebugImage::read_table(const CodeUnit &unit) 
 void DebugImage::read_all_units(const Notices &progress) {
     if (effort_ == Effort::quick)
         list_ranges(Effort::thorough);
+    const SymbolMap &all_symbols = symbols();
     const std::string task = "indexing " + label_;
     std::atomic<size_t> next = 0;
     std::atomic<bool> is_whole = true;
@@ -153,7 +194,7 @@ void DebugImage::read_all_units(const Notices &progress) {
         for (size_t done = 0, unit = 0; (unit = next++) < units_.size(); ++done) {
             if (reports && done % 16 == 15)
                 progress.progress(task, unit, units_.size());
-            if (!read_unit(*dwarf_, units_[unit], symbols_, names, builder))
+            if (!read_unit(*dwarf_, units_[unit], all_symbols, names, builder))
                 is_whole = false;
         }
         return builder;
@@ -183,11 +224,13 @@ void DebugImage::read_all_units(const Notices &progress) {
 LineTable &DebugImage::build_index() {
     if (!index_)
         read_all_units(units_.empty() ? Notices() : notices_);
+    PagedBytes &bytes = symbols_->bytes;
     // A damaged copy must not stand in for the good files with its build ID.
     if (!std::exchange(is_saved_, true) && !build_id_.empty() && !is_damaged_ && !units_.empty())
-        store_cached(index_name(build_id_), std::string(bytes_.view(0, bytes_.size()))
-                                                .append(all_lines_.view(0, all_lines_.size())));
-    bytes_.load_all();
+        store_cached(
+            index_name(build_id_),
+            std::string(bytes.view(0, bytes.size())).append(all_lines_.view(0, all_lines_.size())));
+    bytes.load_all();
     return *index_;
 }
 

@@ -24,7 +24,12 @@ public:
     // Whether it reads the file at this path as it goes.
     bool reads(const std::string &path) const;
 
-    const SymbolMap &symbols() const { return symbols_; }
+    // Sorting a kernel's symbols takes longer than reading the units of a short trace. What only
+    // asks for sections, the start of the text or the release should use layout().
+    const SymbolMap &symbols();
+    const SymbolMap &layout() const { return (symbols_ ? symbols_ : layout_)->map; }
+    // Of the symbol that covers the address, or null.
+    const char *name_at(uint64_t address);
     // The innermost frame for each address, or null.
     void find(std::span<const uint64_t> addresses, const ksymres_frame **frames);
 
@@ -37,6 +42,13 @@ private:
         PagedBytes bytes;
         LineTable lines;
     };
+    struct Symbols {
+        explicit Symbols(PagedBytes packed) : bytes(std::move(packed)), map({bytes}) {}
+        explicit Symbols(std::string packed)
+            : Symbols(PagedBytes(Bytes::from(std::move(packed)))) {}
+        PagedBytes bytes;
+        SymbolMap map;
+    };
     struct UnitTables {
         std::unordered_map<uint64_t, std::unique_ptr<Table>> single; // by address
         std::unique_ptr<Table> whole;
@@ -46,23 +58,27 @@ private:
         size_t unit;
     };
 
-    DebugImage(std::string label, std::string build_id, PagedBytes bytes);
+    DebugImage(std::string label, std::string build_id);
+    const SymbolMap &symbols_at(uint64_t address);
     void list_ranges(Effort effort);
     const ksymres_frame *find_in_unit(uint64_t address);
-    std::unique_ptr<Table> read_table(const CodeUnit &unit);
+    std::unique_ptr<Table> read_address(uint64_t unit, uint64_t address);
+    std::unique_ptr<Table> read_table(const CodeUnit &unit, const SymbolMap &symbols);
     void read_all_units(const Notices &progress);
     void note_damage();
 
     std::string label_;
     std::string build_id_;
     // An index is a packed SymbolMap and then a packed LineTable. Without one, this is the first.
-    PagedBytes bytes_;
-    SymbolMap symbols_;
+    std::unique_ptr<Symbols> symbols_;
     std::optional<LineTable> index_;
     bool is_saved_ = false;
 
     // Only for one that was not in the cache.
     Notices notices_;
+    std::unique_ptr<DebugFile> file_; // until all of its symbols are read
+    std::unique_ptr<Symbols> layout_;
+    std::map<uint64_t, std::unique_ptr<Symbols>> symbols_before_; // by address
     PagedBytes all_lines_;
     std::unique_ptr<dwarf::Sections> dwarf_;
     dwarf::FunctionNames names_;

@@ -70,7 +70,7 @@ private:
     };
 
     void read_lines(const dwarf::Unit &unit) {
-        dwarf::LineProgram program(unit);
+        dwarf::LineProgram program(unit, wanted_);
         file_names_ = std::move(program.files);
         file_numbers_.resize(file_names_.size());
         paths_ = SourcePaths(unit.text(unit.root().find(Field::comp_dir)), file_names_);
@@ -115,7 +115,9 @@ private:
     uint32_t read_scope(const dwarf::Unit &unit, const Entry &entry, uint32_t caller) {
         unit.list_ranges(entry, ranges_);
         const auto is_wanted = [&](const AddressRange &range) {
-            return range.start < wanted_.end && wanted_.start < range.end;
+            // Code that the linker discarded is left at or near address zero.
+            return range.start < wanted_.end && wanted_.start < range.end &&
+                   symbols_.is_code(range.start);
         };
         if (entry.tag == DW_TAG_subprogram ? std::ranges::none_of(ranges_, is_wanted)
                                            : ranges_.empty() && !entry.has_children)
@@ -139,7 +141,7 @@ private:
                 return function;
             return std::nullopt;
         case DW_TAG_inlined_subroutine:
-            return read_scope(unit, entry, scope);
+            return scope ? read_scope(unit, entry, scope) : 0;
         case DW_TAG_class_type:
         case DW_TAG_structure_type:
         case DW_TAG_union_type:
@@ -158,7 +160,11 @@ private:
         constexpr size_t depth_limit = 512;
         std::vector<std::optional<uint32_t>> parents{0};
         Entry entry{};
-        for (dwarf::Cursor cursor = unit.children_of_root(); !parents.empty() && cursor.left();) {
+        for (dwarf::Cursor cursor = unit.children_of_root(); !parents.empty();) {
+            if (is_c_)
+                unit.skip_declarations(cursor);
+            if (cursor.left() == 0)
+                break;
             unit.read(cursor, entry);
             if (entry.tag == 0) {
                 parents.pop_back();

@@ -103,7 +103,7 @@ void Finder::add_file(const std::string &path) {
     const std::string name = path.substr(path.rfind('/') + 1);
     GivenFile given{path, file->is_module() ? module_in(name).value_or(name) : "",
                     file->build_id()};
-    // Finding a kernel's release takes its whole symbol table, unless the index tells.
+    // Finding a kernel's release takes its symbols' names, unless the index tells.
     given.indexed = file->is_module() ? nullptr : DebugImage::from_index(given.build_id, path);
     given.release = given.indexed ? given.indexed->symbols().release() : file->release();
     if (!file->is_module())

@@ -16,6 +16,13 @@ void append_flat(std::string &bytes, const Array &array) {
     bytes.append(-size % 8, '\0');
 }
 
+// For an array that is filled in place. Returns where its items start.
+inline size_t append_blank_flat(std::string &bytes, uint64_t size) {
+    const size_t start = bytes.append(reinterpret_cast<const char *>(&size), sizeof size).size();
+    bytes.append(size + -size % 8, '\0');
+    return start;
+}
+
 // Where the next array starts. The bytes must outlive the arrays.
 struct FlatReader {
     PagedBytes &bytes;
@@ -71,6 +78,14 @@ void reserve_ready(Array &array, size_t count) {
     size_t size = count * sizeof(typename Array::value_type);
     if (size > 16 * PagedBytes::page_size && std::align(PagedBytes::page_size, 1, start, size))
         prepare_pages(static_cast<char *>(start), size);
+}
+
+template <class Item>
+std::vector<Item> ready_array(size_t count) {
+    std::vector<Item> array;
+    reserve_ready(array, count);
+    array.resize(count);
+    return array;
 }
 
 // Appends the text and a NUL, and returns where it starts.

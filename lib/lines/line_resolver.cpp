@@ -115,11 +115,11 @@ void LineResolver::find_in(Slot &slot, const ksymres_symbol &symbol, ksymres_sou
     }
     DebugImage &image = *slot.image;
     const bool is_same_build = symbol.build_id && *symbol.build_id;
-    if (const auto address = image.symbols().from_core_offset(symbol); address && is_same_build)
+    if (const auto address = image.layout().from_core_offset(symbol); address && is_same_build)
         return enqueue(image, *address, answer);
     if (!symbol.name) {
         if (symbol.module && symbol.region == KSYMRES_REGION_TEXT)
-            if (const auto address = image.symbols().from_module_offset(symbol.image_offset))
+            if (const auto address = image.layout().from_module_offset(symbol.image_offset))
                 enqueue(image, *address, answer);
         return;
     }
@@ -188,7 +188,7 @@ void LineResolver::find_addresses_in(Slot &slot, const char *section,
         return;
     }
 
-    const SymbolMap &symbols = slot.image->symbols();
+    const SymbolMap &symbols = slot.image->layout();
     const SymbolMap::Section *within = section ? symbols.section_named(section) : nullptr;
     if (section && !within)
         throw Error(ENOENT, slot.image->label() + " has no section " + section);
@@ -210,10 +210,9 @@ void LineResolver::find_addresses_in(Slot &slot, const char *section,
 
     for (size_t i = 0; i < addresses.size(); ++i) {
         const auto address = sources[i].frame ? std::nullopt : place(addresses[i]);
-        if (const SymbolMap::Symbol *symbol = address ? symbols.symbol_at(*address) : nullptr) {
-            const ksymres_frame bare{nullptr, symbols.name_of(*symbol)};
-            sources[i].frame = &bare_frames_.try_emplace(symbol, bare).first->second;
-        }
+        if (const char *name = address ? slot.image->name_at(*address) : nullptr)
+            sources[i].frame =
+                &bare_frames_.try_emplace(name, ksymres_frame{nullptr, name}).first->second;
     }
 }
 

@@ -85,7 +85,7 @@ private:
     std::vector<std::unique_ptr<DebugImage>> retired_; // their frames are still in callers' hands
     BpfLines bpf_;
     CandidatePool pool_;
-    std::unordered_map<const SymbolMap::Symbol *, ksymres_frame> bare_frames_;
+    std::unordered_map<const char *, ksymres_frame> bare_frames_; // by where the name lies
 
     // Kept between calls to save allocations.
     std::string key_;

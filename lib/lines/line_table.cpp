@@ -10,13 +10,68 @@ namespace ksr {
 namespace {
 
 constexpr size_t search_group = 16;
+constexpr size_t cache_line = 64;
+constexpr size_t numbers_per_scope = 5;
+constexpr size_t numbers_per_row = 2;
 
-[[gnu::always_inline]] inline void read_position(dwarf::Cursor &cursor,
-                                                 const LineTable::Block::Scope &scope,
-                                                 uint32_t &file, uint32_t &line) {
-    const uint64_t code = cursor.uleb();
-    line = scope.home_line + static_cast<uint32_t>(code >> 2 ^ -(code >> 1 & 1));
-    file = code & 1 ? cursor.uleb() : scope.home_file;
+using BlockScope = LineTable::Block::Scope;
+
+[[gnu::always_inline]] inline void prefetch(std::span<const std::byte> bytes) {
+    for (size_t at = 0; at < bytes.size(); at += cache_line)
+        __builtin_prefetch(&bytes[at]);
+}
+
+// A number ends at a byte whose top bit is clear. This counts those in eight bytes at a time.
+[[gnu::always_inline]] inline dwarf::Cursor after_numbers(dwarf::Cursor cursor, uint64_t count) {
+    constexpr uint64_t ones = 0x0101010101010101;
+    for (; count != 0 && cursor.left() >= 8; cursor.skip(8)) {
+        // Each byte of this holds how many have ended up to there.
+        const uint64_t ended = (~load_le<uint64_t>(cursor.position()) >> 7 & ones) * ones;
+        if (ended >> 56 >= count) {
+            cursor.skip(std::countr_zero((ended + (0x80 - count) * ones) & 0x80 * ones) / 8 + 1);
+            return cursor;
+        }
+        count -= ended >> 56;
+    }
+    for (; count != 0; --count)
+        cursor.uleb();
+    return cursor;
+}
+
+// All but the position of its call, which comes next.
+[[gnu::always_inline]] inline void read_scope(dwarf::Cursor &cursor, size_t number,
+                                              BlockScope &scope) {
+    scope.function = cursor.uleb();
+    const uint64_t link = cursor.uleb();
+    scope.starts_here = link & 1;
+    scope.caller = link / 2 == 0 || link / 2 > number ? 0 : number - link / 2;
+    scope.home_file = cursor.uleb();
+    scope.home_line = cursor.uleb();
+}
+
+[[gnu::always_inline]] inline void decode_position(uint64_t code, const BlockScope &scope,
+                                                   unsigned file_bits, uint32_t &file,
+                                                   uint32_t &line) {
+    const uint64_t step = code >> (code & 1 ? file_bits + 1 : 1);
+    line = scope.home_line + static_cast<uint32_t>(step >> 1 ^ -(step & 1));
+    file = code & 1 ? code >> 1 & ((1U << file_bits) - 1) : scope.home_file;
+}
+
+struct RowPlace {
+    size_t index;
+    uint64_t start;
+};
+
+std::optional<RowPlace> row_in(std::string_view block, uint64_t start, uint64_t address) {
+    dwarf::Cursor sizes(block);
+    const size_t count = address < start ? 0 : sizes.uleb();
+    for (size_t index = 0; index < count; ++index) {
+        const uint64_t end = start + sizes.uleb();
+        if (end > address)
+            return RowPlace{index, start};
+        start = end;
+    }
+    return std::nullopt;
 }
 
 // The last item that starts at or before the address, given that the first does. It has no branch
@@ -25,7 +80,7 @@ template <class Item, class Start>
 size_t last_at_or_before(std::span<const Item> items, uint64_t address, Start start) {
     size_t found = 0;
     for (size_t left = items.size(); left > 1; left -= left / 2)
-        found += left / 2 * (std::invoke(start, items[found + left / 2]) <= address);
+        found += left / 2 & -size_t{std::invoke(start, items[found + left / 2]) <= address};
     return found;
 }
 
@@ -41,7 +96,8 @@ std::string_view LineTable::packed_block(size_t index) const {
     return {bytes.data(), bytes.size()};
 }
 
-void LineTable::unpack(size_t index, Block &block, size_t most_rows) const {
+void LineTable::unpack(size_t index, Block &block) const {
+    const unsigned bits = file_bits(files_.size());
     dwarf::Cursor cursor(packed_block(index));
     block.row_count = std::min<uint64_t>(cursor.uleb(), rows_per_block);
     uint64_t address = block.addresses[0] = starts_[index].address;
@@ -49,23 +105,18 @@ void LineTable::unpack(size_t index, Block &block, size_t most_rows) const {
         block.addresses[i] = address += cursor.uleb();
 
     const size_t scope_count = 1 + std::min<uint64_t>(cursor.uleb(), cursor.left());
+    cursor.uleb(); // their bytes
     block.scopes.resize(scope_count);
     Block::Scope *const scopes = block.scopes.data();
     for (size_t i = 1; i < scope_count; ++i) {
         Block::Scope &scope = scopes[i];
-        scope.function = cursor.uleb();
-        const uint64_t link = cursor.uleb();
-        scope.starts_here = link & 1;
-        scope.caller = link / 2 == 0 || link / 2 > i ? 0 : i - link / 2;
-        scope.home_file = cursor.uleb();
-        scope.home_line = cursor.uleb();
-        if (scope.caller)
-            read_position(cursor, scopes[scope.caller], scope.call_file, scope.call_line);
+        read_scope(cursor, i, scope);
+        decode_position(cursor.uleb(), scopes[scope.caller], bits, scope.call_file,
+                        scope.call_line);
     }
-    block.row_count = std::min(block.row_count, most_rows);
     for (Row &row : std::span(block.rows).first(block.row_count)) {
         row.scope = std::min<uint64_t>(cursor.uleb(), scope_count - 1);
-        read_position(cursor, scopes[row.scope], row.file, row.line);
+        decode_position(cursor.uleb(), scopes[row.scope], bits, row.file, row.line);
     }
 }
 
@@ -81,79 +132,80 @@ std::vector<uint32_t> LineTable::strings_matching(const std::string &glob) const
     return offsets;
 }
 
-const ksymres_frame *LineTable::make_frame(const Row &row) {
-    const Scope &scope = block_.scopes[row.scope];
-    const ksymres_frame *caller =
-        scope.caller ? make_frame({scope.caller, scope.call_file, scope.call_line}) : nullptr;
-    const File &file = files_[row.file];
-    const char *path = text(file.path);
-    return &frames_.emplace_back(
-        ksymres_frame{caller, text(scope.function),
-                      path ? path + (file.relative_path - file.path) : nullptr, path, row.line});
-}
+const ksymres_frame *LineTable::make_frames(std::string_view block, size_t row) {
+    dwarf::Cursor scopes(block);
+    const uint64_t row_count = scopes.uleb();
+    scopes = after_numbers(scopes, row_count);
+    const uint64_t scope_count = scopes.uleb();
+    dwarf::Cursor cursor = scopes;
+    scopes = cursor.take(cursor.uleb());
+    cursor = after_numbers(cursor, numbers_per_row * row);
+    uint64_t number = std::min(cursor.uleb(), scope_count);
 
-const ksymres_frame *&LineTable::frame_slot(size_t row) {
-    if (chunk_numbers_.size() <= row / slots_per_chunk)
-        chunk_numbers_.resize(row / slots_per_chunk + 1);
-    uint32_t &number = chunk_numbers_[row / slots_per_chunk];
-    if (number == 0) {
-        chunks_.emplace_back();
-        number = chunks_.size();
+    const ksymres_frame *innermost = nullptr;
+    for (const ksymres_frame **link = &innermost;;) {
+        const uint64_t position = cursor.uleb();
+        Block::Scope scope{};
+        if (number != 0) {
+            cursor = after_numbers(scopes, numbers_per_scope * (number - 1));
+            read_scope(cursor, number, scope);
+        }
+        uint32_t file_number = 0, line = 0;
+        decode_position(position, scope, file_bits(files_.size()), file_number, line);
+        // The first instruction of a .cold part can have no line, and yet be in an inlined call.
+        if (!innermost && !file_number && !scope.caller)
+            return nullptr;
+        const File &file = files_[file_number];
+        const char *path = text(file.path);
+        ksymres_frame &frame = frames_.emplace_back();
+        frame = {nullptr, text(scope.function),
+                 path ? path + (file.relative_path - file.path) : nullptr, path, line};
+        // The caller is about to read them.
+        __builtin_prefetch(frame.function);
+        __builtin_prefetch(frame.path);
+        __builtin_prefetch(frame.file);
+        *std::exchange(link, &frame.caller) = &frame;
+        if ((number = scope.caller) == 0)
+            return innermost;
     }
-    return chunks_[number - 1][row % slots_per_chunk];
-}
-
-// The first block for an address that lies before them all.
-size_t LineTable::block_at(uint64_t address) const {
-    const size_t first =
-        last_at_or_before(groups_.all(), address, std::identity()) * blocks_per_group;
-    const auto group = starts_.slice(first, std::min(blocks_per_group, block_count() - first));
-    return first + last_at_or_before(group, address, &BlockStart::address);
-}
-
-std::optional<size_t> LineTable::row_in(size_t block, uint64_t address) const {
-    uint64_t end = starts_[block].address;
-    if (address < end)
-        return std::nullopt;
-    dwarf::Cursor sizes(packed_block(block));
-    const size_t count = std::min<uint64_t>(sizes.uleb(), rows_per_block);
-    for (size_t index = 0; index < count; ++index)
-        if ((end += sizes.uleb()) > address)
-            return index;
-    return std::nullopt;
 }
 
 // Each step in a large table misses the processor's cache. A group that takes its steps together
 // waits for memory together.
 void LineTable::search(std::span<const uint64_t> addresses, const ksymres_frame **frames) {
-    constexpr size_t cache_line = 64;
     struct Step {
-        size_t block;
-        size_t row;
-        const ksymres_frame **slot;
+        uint64_t address;
+        size_t first_block;
+        std::span<const BlockStart> group;
+        uint64_t block_start;
+        std::string_view block;
+        std::optional<RowPlace> row;
     };
-    std::array<Step, search_group> steps{};
-    for (size_t i = 0; i < addresses.size(); ++i) {
-        steps[i].block = block_at(addresses[i]);
-        const std::string_view bytes = packed_block(steps[i].block);
-        for (size_t at = 0; at < bytes.size(); at += cache_line)
-            __builtin_prefetch(&bytes[at]);
+    std::array<Step, search_group> all_steps;
+    const std::span steps = std::span(all_steps).first(addresses.size());
+    const std::span<const uint64_t> groups = groups_.all();
+    for (size_t i = 0; i < steps.size(); ++i) {
+        const size_t first =
+            last_at_or_before(groups, addresses[i], std::identity()) * blocks_per_group;
+        steps[i] = {addresses[i], first,
+                    starts_.slice(first, std::min(blocks_per_group, block_count() - first))};
+        prefetch(std::as_bytes(steps[i].group));
     }
-    for (size_t i = 0; i < addresses.size(); ++i)
-        if (const std::optional<size_t> row = row_in(steps[i].block, addresses[i])) {
-            steps[i].row = *row;
-            steps[i].slot = &frame_slot(starts_[steps[i].block].first_row + *row);
-            __builtin_prefetch(static_cast<const void *>(steps[i].slot));
-        }
-    for (const auto &[block, index, slot] : std::span(steps).first(addresses.size())) {
-        if (slot && !*slot) {
-            unpack(block, block_, index + 1);
-            // The first instruction of a .cold part can have no line, and yet be in an inlined
-            // call.
-            if (const Row &row = block_.rows[index]; row.file || block_.scopes[row.scope].caller)
-                *slot = make_frame(row);
-        }
-        *frames++ = slot ? *slot : nullptr;
+    for (Step &step : steps) {
+        const size_t index =
+            step.first_block + last_at_or_before(step.group, step.address, &BlockStart::address);
+        step.block_start = starts_[index].address;
+        step.block = packed_block(index);
+        prefetch(std::as_bytes(std::span(step.block)));
+    }
+    for (Step &step : steps)
+        if ((step.row = row_in(step.block, step.block_start, step.address)))
+            by_row_.prefetch(step.row->start);
+    for (const Step &step : steps) {
+        const ksymres_frame *frame = step.row ? by_row_.find(step.row->start) : nullptr;
+        if (step.row && !frame && (frame = make_frames(step.block, step.row->index)))
+            by_row_.add({step.row->start, frame});
+        *frames++ = frame;
     }
 }
 
@@ -161,17 +213,17 @@ void LineTable::find(std::span<const uint64_t> addresses, const ksymres_frame **
     std::fill_n(frames, addresses.size(), nullptr);
     if (groups_.empty())
         return;
-    constexpr unsigned recent_bits = 18;
-    constexpr size_t large = 1024, lookahead = 8;
-    if (recent_.empty() && addresses.size() >= large && block_count() >= large) {
-        reserve_ready(recent_, size_t{1} << recent_bits);
-        recent_.resize(size_t{1} << recent_bits);
+    constexpr size_t recent_count = 1 << 18, large = 1024, lookahead = 8;
+    if (recent_.empty() && searches_ >= 2 * by_row_.size() + large && block_count() >= large)
+        recent_ = ready_array<FrameAt>(recent_count);
+    if (recent_.empty()) {
+        searches_ += addresses.size();
+        for (size_t i = 0; i < addresses.size(); i += search_group)
+            search(addresses.subspan(i, std::min(search_group, addresses.size() - i)), frames + i);
+        return;
     }
-    const auto recent = [&](uint64_t address) {
-        return recent_.empty() ? nullptr
-                               : &recent_[address * 0x9e3779b97f4a7c15 >> (64 - recent_bits)];
-    };
 
+    const auto recent = [&](uint64_t address) { return &recent_[slot_of(address, recent_count)]; };
     std::array<uint64_t, search_group> missed{};
     std::array<size_t, search_group> owners{};
     std::array<const ksymres_frame *, search_group> found{};
@@ -179,8 +231,8 @@ void LineTable::find(std::span<const uint64_t> addresses, const ksymres_frame **
         size_t count = 0;
         for (; i < addresses.size() && count < search_group; ++i) {
             __builtin_prefetch(recent(addresses[std::min(i + lookahead, addresses.size() - 1)]));
-            const Answer *known = recent(addresses[i]);
-            if (known && known->frame && known->address == addresses[i]) {
+            const FrameAt *known = recent(addresses[i]);
+            if (known->frame && known->address == addresses[i]) {
                 frames[i] = known->frame;
             } else {
                 missed[count] = addresses[i];
@@ -190,8 +242,7 @@ void LineTable::find(std::span<const uint64_t> addresses, const ksymres_frame **
         search(std::span(missed).first(count), found.data());
         for (size_t k = 0; k < count; ++k) {
             frames[owners[k]] = found[k];
-            if (Answer *known = recent(missed[k]))
-                *known = {missed[k], found[k]};
+            *recent(missed[k]) = {missed[k], found[k]};
         }
     }
 }

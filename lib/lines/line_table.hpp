@@ -5,20 +5,20 @@
 // The rows are packed in blocks, each of which needs no other. A block is a list of ULEB128
 // numbers:
 //   the count of rows, and the size of each row's code
-//   the count of scopes, and for each: its function; twice the distance back to its caller, plus
-//   one
-//     if its code starts in this block; its home file and line; and, with a caller, the call's
-//     position
-//   for each row: its scope and its position
+//   the count of scopes, and the bytes that they take
+//   five numbers for each scope: its function; twice the distance back to its caller, plus one if
+//     its code starts in this block; its home file and line; and the position of the call, or zero
+//   two numbers for each row: its scope and its position
+// So one row and its scopes are found by counting numbers, without decoding the others.
+//
 // A position is told from the home of the scope that it is in: twice the zigzag difference of the
-// lines, plus one if another file follows.
+// lines. In another file, the bits of the file's number go below that difference, and one is added.
 #pragma once
 
-#include "lines/flat.hpp"
+#include "lines/frames_by_row.hpp"
 
 #include <array>
 #include <deque>
-#include <ksymres/lines.h>
 
 namespace ksr {
 
@@ -45,12 +45,12 @@ public:
     };
     struct BlockStart {
         uint64_t address;
-        uint32_t offset;
-        uint32_t first_row;
+        uint64_t offset;
     };
-    static constexpr size_t rows_per_block = 56;
+    static constexpr size_t rows_per_block = 64;
     // A search reads the address of the first block of each group, and then one group.
-    static constexpr size_t blocks_per_group = 64;
+    static constexpr size_t blocks_per_group = 32;
+    static unsigned file_bits(size_t file_count) { return std::bit_width(file_count) % 32; }
 
     // Unpacked. Its scopes are numbered apart from other blocks'.
     struct Block {
@@ -71,19 +71,16 @@ public:
     void find(std::span<const uint64_t> addresses, const ksymres_frame **frames);
 
     size_t block_count() const { return starts_.size() - 1; }
-    void unpack(size_t index, Block &block, size_t most_rows = rows_per_block) const;
+    void unpack(size_t index, Block &block) const;
     std::span<const File> files() const { return files_.all(); }
     const char *text(uint32_t offset) const { return offset ? strings_.text(offset) : nullptr; }
     // The offsets, rising, of the names and paths that match.
     std::vector<uint32_t> strings_matching(const std::string &glob) const;
 
 private:
-    size_t block_at(uint64_t address) const;
-    std::optional<size_t> row_in(size_t block, uint64_t address) const;
     void search(std::span<const uint64_t> addresses, const ksymres_frame **frames);
     std::string_view packed_block(size_t index) const;
-    const ksymres_frame *make_frame(const Row &row);
-    const ksymres_frame *&frame_slot(size_t row);
+    const ksymres_frame *make_frames(std::string_view block, size_t row);
 
     FlatArray<uint64_t> groups_;
     FlatArray<BlockStart> starts_; // and one for the end
@@ -92,19 +89,12 @@ private:
     FlatArray<char> blocks_;
 
     // Frames are made on first use, and kept by row.
-    static constexpr size_t slots_per_chunk = 64;
-    using SlotChunk = std::array<const ksymres_frame *, slots_per_chunk>;
-    std::vector<uint32_t> chunk_numbers_; // zero, or one more than an index into chunks_
-    std::deque<SlotChunk> chunks_;
     std::deque<ksymres_frame> frames_;
-    Block block_;
+    FramesByRow by_row_;
 
-    // A profile asks for the same few addresses again and again. Empty until a large batch comes.
-    struct Answer {
-        uint64_t address;
-        const ksymres_frame *frame;
-    };
-    std::vector<Answer> recent_;
+    // A profile asks for the same few addresses again and again. Empty until that shows.
+    size_t searches_ = 0;
+    std::vector<FrameAt> recent_;
 };
 
 } // namespace ksr

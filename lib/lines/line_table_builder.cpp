@@ -15,25 +15,25 @@ void put_number(std::string &bytes, uint64_t number) {
 // Writes the blocks that line_table.hpp describes. Rows come in rising order.
 class BlockPacker {
 public:
-    explicit BlockPacker(std::span<const LineTable::Scope> scopes)
-        : scopes_(scopes), numbers_(scopes.size(), unseen) {}
+    BlockPacker(std::span<const LineTable::Scope> scopes, size_t file_count)
+        : scopes_(scopes), file_bits_(LineTable::file_bits(file_count)),
+          numbers_(scopes.size(), unseen) {}
 
     void add(uint64_t start, uint64_t end, const LineTable::Row &row) {
         if (start != end_ || rows_.size() == LineTable::rows_per_block)
             end_block();
         if (rows_.empty())
-            starts_.push_back({start, offset(), row_count_});
+            starts_.push_back({start, blocks_.size()});
         put_number(sizes_, end - start);
         rows_.push_back({number_of(row.scope, row.file, row.line), row.file, row.line});
         end_ = end;
-        ++row_count_;
     }
 
     void finish() {
         end_block();
         for (size_t i = 0; i < starts_.size(); i += LineTable::blocks_per_group)
             groups_.push_back(starts_[i].address);
-        starts_.push_back({end_, offset(), row_count_});
+        starts_.push_back({end_, blocks_.size()});
     }
 
     const std::vector<uint64_t> &groups() const { return groups_; }
@@ -48,17 +48,10 @@ private:
         uint32_t line;
     };
 
-    uint32_t offset() const {
-        if (blocks_.size() >= UINT32_MAX)
-            throw Error(EFBIG, "a debug file has more than 4 GiB of lines");
-        return blocks_.size();
-    }
-
-    static void put_position(std::string &bytes, const Home &home, uint32_t file, uint32_t line) {
-        const int64_t step = int64_t{line} - home.line;
-        put_number(bytes, (step < 0 ? -2 * step - 1 : 2 * step) * 2 + (file != home.file));
-        if (file != home.file)
-            put_number(bytes, file);
+    uint64_t position(const Home &home, uint32_t file, uint32_t line) const {
+        const int64_t step = static_cast<int32_t>(line - home.line);
+        const uint64_t zigzag = step < 0 ? -2 * step - 1 : 2 * step;
+        return file == home.file ? 2 * zigzag : 2 * (zigzag << file_bits_ | file) + 1;
     }
 
     // Adds the scope to the block if it is new there, with this position as its home.
@@ -74,8 +67,8 @@ private:
         put_number(packed_scopes_, (caller ? 2 * (number - caller) : 0) + starts_here);
         put_number(packed_scopes_, file);
         put_number(packed_scopes_, line);
-        if (caller)
-            put_position(packed_scopes_, homes_[caller], scope.call_file, scope.call_line);
+        put_number(packed_scopes_,
+                   caller ? position(homes_[caller], scope.call_file, scope.call_line) : 0);
         return number;
     }
 
@@ -85,10 +78,11 @@ private:
         put_number(blocks_, rows_.size());
         blocks_ += sizes_;
         put_number(blocks_, homes_.size() - 1);
+        put_number(blocks_, packed_scopes_.size());
         blocks_ += packed_scopes_;
         for (const LineTable::Row &row : rows_) {
             put_number(blocks_, row.scope);
-            put_position(blocks_, homes_[row.scope], row.file, row.line);
+            put_number(blocks_, position(homes_[row.scope], row.file, row.line));
         }
         for (const Home &home : homes_)
             numbers_[home.scope] = 0;
@@ -99,12 +93,12 @@ private:
     }
 
     std::span<const LineTable::Scope> scopes_;
+    unsigned file_bits_;
     std::vector<uint32_t> numbers_; // of each scope in this block; zero if it was in an earlier one
     std::vector<uint64_t> groups_;
     std::vector<LineTable::BlockStart> starts_;
     std::string blocks_;
     uint64_t end_ = 0;
-    uint32_t row_count_ = 0;
 
     // Of the block that is open.
     std::vector<Home> homes_{1};
@@ -176,7 +170,7 @@ void LineTableBuilder::pack_into(std::string &bytes) {
     std::sort(runs_.begin(), runs_.end(), [&](const Run &a, const Run &b) {
         return addresses_[a.first] < addresses_[b.first];
     });
-    BlockPacker packer(scopes_);
+    BlockPacker packer(scopes_, files_.size());
     for (const Run &run : runs_)
         for (size_t i = run.first; i < run.last; ++i)
             packer.add(addresses_[i], i + 1 < run.last ? addresses_[i + 1] : run.end, rows_[i]);

@@ -1,141 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "lines/symbol_map.hpp"
 
-#include "base/checksum.hpp"
+#include "lines/name_hash.hpp"
 
 #include <algorithm>
 #include <numeric>
 
 namespace ksr {
-namespace {
-
-constexpr unsigned index_bits = 24;
-constexpr uint32_t index_mask = (1U << index_bits) - 1;
-
-// Some kernels hide the suffixes that link-time optimisation and control-flow integrity add.
-std::string_view without_suffix(std::string_view name) {
-    constexpr size_t cfi_suffix = 33;
-    name = name.substr(0, name.find(".llvm."));
-    if (name.size() > cfi_suffix && name[name.size() - cfi_suffix] == '$')
-        name.remove_suffix(cfi_suffix);
-    return name;
-}
-
-struct NameHash {
-    uint32_t bucket;
-    uint32_t tag;
-
-    NameHash(std::string_view name, size_t bucket_count) {
-        const uint64_t hash = checksum(without_suffix(name));
-        bucket = (hash >> 32) * bucket_count >> 32;
-        tag = hash & ~index_mask;
-    }
-};
-
-// A kernel has a hundred thousand, which std::stable_sort() alone takes longer over than a short
-// trace takes to decode. So they are first ordered by their place in the sections laid end to end.
-void sort_by_address(SymbolMap::Parts &parts) {
-    using Symbol = SymbolMap::Symbol;
-    std::vector<uint32_t> order(parts.sections.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](uint32_t i) { return parts.sections[i].address; });
-    std::vector<uint32_t> shifts(order.size());
-    uint64_t place = 0;
-    for (const uint32_t i : order) {
-        shifts[i] = place - parts.sections[i].address;
-        place += parts.sections[i].size;
-    }
-
-    constexpr unsigned digit_bits = 13;
-    std::vector<Symbol> other;
-    reserve_ready(other, parts.symbols.size());
-    other.resize(parts.symbols.size());
-    for (unsigned low = 0; low < 32 && place >> low != 0 && other.size() > 1U << digit_bits;
-         low += digit_bits) {
-        const auto digit = [&](const Symbol &symbol) {
-            return (static_cast<uint32_t>(symbol.address) + shifts[symbol.section]) >> low &
-                   ((1U << digit_bits) - 1);
-        };
-        std::vector<uint32_t> starts(1U << digit_bits);
-        for (const Symbol &symbol : parts.symbols)
-            ++starts[digit(symbol)];
-        std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
-        for (const Symbol &symbol : parts.symbols)
-            other[starts[digit(symbol)]++] = symbol;
-        parts.symbols.swap(other);
-    }
-
-    // Linker scripts put a few symbols outside their sections.
-    constexpr size_t most_strays = 128;
-    size_t strays = 0;
-    const auto first = parts.symbols.begin(), last = parts.symbols.end();
-    for (auto at = first;
-         (at = std::ranges::is_sorted_until(at, last, {}, &Symbol::address)) != last;) {
-        if (++strays > most_strays)
-            return void(std::ranges::stable_sort(parts.symbols, {}, &Symbol::address));
-        const auto end = std::ranges::is_sorted_until(at, last, {}, &Symbol::address);
-        std::ranges::inplace_merge(
-            std::ranges::upper_bound(first, at, at->address, {}, &Symbol::address), at, end, {},
-            &Symbol::address);
-        at = end - 1;
-    }
-}
-
-void append_name_table(std::string &bytes, const SymbolMap::Parts &parts) {
-    if (parts.symbols.size() > index_mask)
-        throw Error(EFBIG, "a debug file has more than 16 million symbols");
-    constexpr size_t names_per_bucket = 16;
-    const size_t bucket_count = parts.symbols.size() / names_per_bucket + 1;
-    std::vector<uint32_t> starts(bucket_count + 1), entries(parts.symbols.size());
-    std::vector<NameHash> hashes;
-    reserve_ready(hashes, entries.size());
-    constexpr size_t lookahead = 8;
-    for (size_t i = 0; i < entries.size(); ++i) {
-        __builtin_prefetch(
-            &parts.strings[parts.symbols[std::min(i + lookahead, entries.size() - 1)].name]);
-        ++starts[hashes.emplace_back(&parts.strings[parts.symbols[i].name], bucket_count).bucket];
-    }
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (size_t i = hashes.size(); i-- > 0;)
-        entries[--starts[hashes[i].bucket]] = hashes[i].tag | i;
-    append_flat(bytes, starts);
-    append_flat(bytes, entries);
-}
-
-} // namespace
-
-std::string SymbolMap::pack(Parts parts) {
-    auto &symbols = parts.symbols;
-    sort_by_address(parts);
-    std::vector<uint64_t> text_start;
-    uint64_t next = UINT64_MAX;
-    for (size_t i = symbols.size(); i-- > 0;) {
-        Symbol &symbol = symbols[i];
-        if (i + 1 < symbols.size() && symbols[i + 1].address != symbol.address)
-            next = symbols[i + 1].address;
-        const Section &section = parts.sections[symbol.section];
-        const uint64_t end = std::min(next, section.address + section.size);
-        symbol.extent = end > symbol.address ? end - symbol.address : 0;
-        if (section.is_code && std::strcmp(&parts.strings[symbol.name], "_stext") == 0)
-            text_start = {symbol.address};
-    }
-
-    std::string bytes;
-    reserve_ready(bytes, parts.strings.size() + symbols.size() * (sizeof(Symbol) + 5) +
-                             parts.sections.size() * sizeof(Section) + 256);
-    append_flat(bytes, parts.sections);
-    append_flat(bytes, text_start);
-    append_flat(bytes, parts.release);
-    append_name_table(bytes, parts);
-    append_flat(bytes, symbols);
-    append_flat(bytes, parts.strings);
-    return bytes;
-}
 
 SymbolMap::SymbolMap(FlatReader reader)
     : sections_(FlatArray<Section>(reader).all()), text_start_(FlatArray<uint64_t>(reader).all()),
-      release_(FlatArray<char>(reader).all()), bucket_starts_(reader), entries_(reader),
-      symbols_(reader), strings_(reader), packed_size_(reader.offset) {}
+      release_(FlatArray<char>(reader).all()), entries_(reader), symbols_(reader),
+      bucket_starts_(reader), strings_(reader), packed_size_(reader.offset) {}
 
 bool SymbolMap::has_code() const {
     return std::ranges::any_of(
@@ -149,12 +25,18 @@ bool SymbolMap::is_code(uint64_t address) const {
 }
 
 const SymbolMap::Symbol *SymbolMap::symbol_at(uint64_t address) const {
-    const std::span<const Symbol> all = symbols_.all();
-    const auto after = std::ranges::upper_bound(all, address, {}, &Symbol::address);
+    // This reads only the pages on its way.
+    size_t after = 0;
+    for (size_t high = symbols_.size(); after < high;) {
+        if (const size_t middle = std::midpoint(after, high); symbols_[middle].address <= address)
+            after = middle + 1;
+        else
+            high = middle;
+    }
     const Symbol *first = nullptr;
-    for (auto alias = after; alias != all.begin() && alias[-1].address == after[-1].address;)
-        if (--alias; address - alias->address < alias->extent)
-            first = &*alias;
+    for (size_t i = after; i-- > 0 && symbols_[i].address == symbols_[after - 1].address;)
+        if (const Symbol &alias = symbols_[i]; address - alias.address < alias.extent)
+            first = &alias;
     return first;
 }
 
@@ -263,12 +145,13 @@ void SymbolMap::match(const ksymres_symbol &symbol, Matches &matches) const {
     matches.namesake = nullptr;
     Fit best = Fit::possible;
     const std::string_view wanted = symbol.name;
-    const NameHash hash(wanted, bucket_starts_.size() - 1);
-    const std::span<const uint32_t> bounds = bucket_starts_.slice(hash.bucket, 2);
+    const NameHash hash(wanted);
+    const std::span<const uint32_t> bounds =
+        bucket_starts_.slice(hash.bucket(bucket_starts_.size() - 1), 2);
     for (const uint32_t entry : entries_.slice(bounds[0], bounds[1] - bounds[0])) {
-        if ((entry & ~index_mask) != hash.tag)
+        if ((entry & ~NameHash::index_mask) != hash.tag())
             continue;
-        const Symbol &candidate = symbols_[entry & index_mask];
+        const Symbol &candidate = symbols_[entry & NameHash::index_mask];
         const std::string_view name = text(candidate.name);
         if (name != wanted && without_suffix(name) != wanted)
             continue;

@@ -28,13 +28,6 @@ public:
         uint32_t elf_size;
         uint32_t extent; // to the next symbol, or to the end of the section
     };
-    struct Parts {
-        std::vector<Section> sections;
-        std::vector<Symbol> symbols; // among aliases, the preferred first; extents are not set
-        std::string strings;
-        std::string release;
-    };
-    static std::string pack(Parts parts);
 
     explicit SymbolMap(FlatReader reader);
     uint64_t packed_size() const { return packed_size_; }
@@ -78,10 +71,9 @@ private:
     std::span<const Section> sections_;
     std::span<const uint64_t> text_start_; // empty without _stext
     std::span<const char> release_;
-    // A hash table of names. Each entry is a symbol's index, below eight bits of its hash.
-    FlatArray<uint32_t> bucket_starts_;
-    FlatArray<uint32_t> entries_;
+    FlatArray<uint32_t> entries_; // of the table of names, which name_hash.hpp describes
     FlatArray<Symbol> symbols_;
+    FlatArray<uint32_t> bucket_starts_; // in entries_
     FlatArray<char> strings_;
     uint64_t packed_size_;
 };

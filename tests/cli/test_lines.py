@@ -166,6 +166,26 @@ def test_addr2line_serves_the_programs_that_perf_also_asks_about(addr2line, tmp_
     assert output_of(*question) == "zed::twice(int) at ??:?\n"
 
 
+@pytest.mark.parametrize("build", [
+    "gcc -gdwarf-4 -Wl,--gc-sections", "gcc -gdwarf-5 -fuse-ld=gold -Wl,--icf=all", "clang -g"])
+def test_one_address_alone_gets_the_answer_of_the_index(addr2line, tmp_path, build):
+    """Also where a discarded function lies over it, or two functions have become one."""
+    (tmp_path / "a.c").write_text(
+        "volatile int seen;\nvoid unused(void) {\n" + "seen++;\n" * 1000 + "}\n"
+        "int one(int x) { return seen + x; }\nint other(int x) { return seen + x; }\n"
+        'asm(".text; .type bare, %function; bare: nop; nop; nop; nop");\n'
+        "int main(int n) {\n  seen = one(n);\n  return other(n);\n}\n")
+    subprocess.run(f"{build} -w -ffunction-sections -Wl,--build-id a.c -o a", shell=True,
+                   check=True, cwd=tmp_path)
+    starts = re.findall(r"(\w+) [tT] (?:one|other|bare|main)\n", output_of("nm", tmp_path / "a"))
+    addresses = [hex(int(start, 16) + offset) for start in starts for offset in range(0, 20, 3)]
+    question = [addr2line, "-fip", "-e", tmp_path / "a"]
+    alone = "".join(output_of(*question, address) for address in addresses)
+    assert "unused" not in alone or "--gc-sections" not in build
+    assert "main at" in alone and ("one at" in alone or "other at" in alone)
+    assert output_of(*question, *addresses * 50) == alone * 50
+
+
 def test_addr2line_follows_references_between_units_and_files(addr2line, tmp_path):
     (tmp_path / "a.c").write_text("int twice(int);\nint main(int n) { return twice(n) + 1; }\n")
     (tmp_path / "b.c").write_text("volatile int seen;\nint twice(int x) { return seen = 2 * x; }\n")

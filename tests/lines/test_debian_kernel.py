@@ -82,8 +82,11 @@ def test_core_frames_agree_with_llvm(ksymres, vmlinux):
         return frames_in(ksymres("--vmlinux", vmlinux, "--lines", "--json", status=None,
                                  stdin="".join(f"{address:#x}\n" for address in some)))
 
+    # A short run reads only parts of units, and only the symbols that it needs.
+    short_runs = [frames for at in range(0, 1800, 30) for frames in ask(addresses[at:at + 30])]
     unindexed, indexing, indexed = ask(addresses[:900]), ask(addresses), ask(addresses)
     assert indexing == indexed and unindexed == indexed[:900]
+    assert short_runs == indexed[:1800]
     check_agreement(positions, indexed, llvm_frames(vmlinux, addresses))
     tops = {frame["file"].split("/")[0]
             for frames in indexed for frame in frames or [] if frame["file"]}

@@ -6,6 +6,7 @@
 #include "ksymres/output/demangle.hpp"
 #include "ksymres/output/failure.hpp"
 #include "ksymres/output/frame_writer.hpp"
+#include "logs/address.hpp"
 
 #include <array>
 #include <cstdlib>
@@ -87,10 +88,17 @@ public:
 
     // Each question gets one answer, or the caller would lose count.
     void ask(std::string_view text) {
-        constexpr std::string_view blanks = " \t\r\n";
-        text = without_mark(text.substr(0, text.find_last_not_of(blanks) + 1));
-        text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-        const std::optional<uint64_t> address = parse_hex(text);
+        const auto is_blank = [](char c) {
+            return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+        };
+        while (!text.empty() && is_blank(text.back()))
+            text.remove_suffix(1);
+        text = without_mark(text);
+        while (!text.empty() && is_blank(text.front()))
+            text.remove_prefix(1);
+        const std::optional<uint64_t> address = text.size() == 18 && text.starts_with("0x")
+                                                    ? parse_sixteen_digits(&text[2])
+                                                    : parse_hex(text);
         const bool is_address = address.has_value();
         // perf sends a comma after each address, to see where the answer ends.
         if (!is_address && text != "," && !text.empty() && !std::exchange(met_bad_input_, true))
@@ -98,9 +106,20 @@ public:
         is_address_.push_back(is_address);
         if (is_address)
             addresses_.push_back(*address);
+        // Few enough for the answers to stay in the processor's cache until they are written.
+        if (constexpr size_t batch_size = 1024; addresses_.size() == batch_size)
+            put_answers();
     }
 
     void answer() {
+        put_answers();
+        output_.flush();
+    }
+
+    ExitStatus status() const { return met_bad_input_ ? exit_bad_input : exit_ok; }
+
+private:
+    void put_answers() {
         lines_.find_addresses(options_.file, options_.section, addresses_, sources_);
         size_t next = 0;
         for (const bool is_address : is_address_) {
@@ -110,12 +129,8 @@ public:
         }
         is_address_.clear();
         addresses_.clear();
-        output_.flush();
     }
 
-    ExitStatus status() const { return met_bad_input_ ? exit_bad_input : exit_ok; }
-
-private:
     void put_function(const char *name) {
         if (const auto path = options_.demangle ? demangle_rust(name) : std::nullopt)
             return output_.put_printable(*path);

@@ -4,6 +4,7 @@
 #include "lines/dwarf/cursor.hpp"
 
 #include <dwarf.h>
+#include <optional>
 
 namespace ksr::dwarf {
 
@@ -19,6 +20,21 @@ struct Value {
     uint64_t number;
     unsigned form;
 };
+
+// Nothing if the size varies, or the form is rare.
+inline std::optional<unsigned> fixed_size(unsigned form, const Layout &layout) {
+    // clang-format off
+    switch (form) {
+    case DW_FORM_flag_present: case DW_FORM_implicit_const: return 0;
+    case DW_FORM_data1: case DW_FORM_flag: case DW_FORM_strx1: return 1;
+    case DW_FORM_data2: case DW_FORM_strx2: return 2;
+    case DW_FORM_data4: case DW_FORM_ref4: return 4;
+    case DW_FORM_addr: return layout.address_size;
+    case DW_FORM_strp: case DW_FORM_sec_offset: return layout.offset_size;
+    default: return std::nullopt;
+    }
+    // clang-format on
+}
 
 // A block is skipped, and reads as zero.
 [[gnu::always_inline]] inline Value read_value(Cursor &cursor, unsigned form,

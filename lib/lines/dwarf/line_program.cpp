@@ -62,21 +62,44 @@ std::vector<std::string> read_paths(Cursor &header, const Unit &unit, const Layo
     return paths;
 }
 
-std::vector<LineProgram::Sequence> run(Cursor program, const Opcodes &opcodes) {
+// The range of the unit's code that holds the wanted addresses, if no other has any of them. The
+// linker may have folded functions into one, or left discarded ones at address zero.
+std::optional<AddressRange> sole_range(const Unit &unit, AddressRange wanted) {
+    std::vector<AddressRange> ranges;
+    unit.list_ranges(unit.root(), ranges);
+    std::erase_if(ranges, [&](const AddressRange &range) {
+        return range.end <= wanted.start || wanted.end <= range.start;
+    });
+    return ranges.size() == 1 ? std::optional(ranges[0]) : std::nullopt;
+}
+
+std::vector<LineProgram::Sequence> run(Cursor program, const Opcodes &opcodes, AddressRange wanted,
+                                       std::optional<AddressRange> sole) {
     constexpr LineProgram::Row start{0, 1, 1};
     std::vector<LineProgram::Sequence> sequences;
     LineProgram::Sequence rows;
     LineProgram::Row row = start;
     // Of several rows at one address, the last is the instruction's.
     const auto add_row = [&] {
-        if (rows.empty() || rows.back().address < row.address)
+        if (rows.size() > 1 && rows.back().address <= row.address && row.address <= wanted.start)
+            rows.back() = row;
+        else if (rows.empty() || rows.back().address < row.address)
             rows.push_back(row);
         else if (rows.back().address == row.address || row.file == LineProgram::no_file)
             rows.back() = {rows.back().address, row.file, row.line};
     };
+    const auto has_all_wanted = [&] {
+        return row.address >= wanted.end && sole && !rows.empty() &&
+               sole->start <= rows.front().address && rows.front().address <= wanted.start;
+    };
     const auto advance = [&](uint64_t steps) { row.address += steps * opcodes.instruction_size; };
 
     while (program.left() != 0) {
+        if (has_all_wanted()) {
+            row = {row.address, LineProgram::no_file, 0};
+            add_row();
+            return {std::move(rows)};
+        }
         const unsigned opcode = program.byte();
         if (opcode >= opcodes.first_special) {
             const unsigned step = opcode - opcodes.first_special;
@@ -111,6 +134,11 @@ std::vector<LineProgram::Sequence> run(Cursor program, const Opcodes &opcodes) {
         case DW_LNS_set_file:
             row.file = program.uleb();
             break;
+        case DW_LNS_set_column:
+            program.uleb();
+            break;
+        case DW_LNS_negate_stmt:
+            break;
         case DW_LNS_const_add_pc:
             advance((255 - opcodes.first_special) / opcodes.line_range);
             break;
@@ -127,7 +155,7 @@ std::vector<LineProgram::Sequence> run(Cursor program, const Opcodes &opcodes) {
 
 } // namespace
 
-LineProgram::LineProgram(const Unit &unit) {
+LineProgram::LineProgram(const Unit &unit, AddressRange wanted) {
     const Value *offset = unit.root().find(Field::stmt_list);
     if (!offset)
         throw Damaged();
@@ -152,7 +180,7 @@ LineProgram::LineProgram(const Unit &unit) {
     files = layout.version < 5
                 ? read_old_files(header, unit)
                 : read_paths(header, unit, layout, read_paths(header, unit, layout, {}));
-    sequences = run(program, opcodes);
+    sequences = run(program, opcodes, wanted, sole_range(unit, wanted));
 }
 
 } // namespace ksr::dwarf

@@ -17,7 +17,8 @@ struct LineProgram {
     // Its rows rise, and the last has no file and only ends it.
     using Sequence = std::vector<Row>;
 
-    explicit LineProgram(const Unit &unit);
+    // Rows that hold outside the wanted addresses may be left out, but not a sequence's first.
+    LineProgram(const Unit &unit, AddressRange wanted);
 
     std::vector<std::string> files; // each with its folder
     std::vector<Sequence> sequences;

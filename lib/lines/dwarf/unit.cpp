@@ -101,6 +101,25 @@ Unit::Unit(Sections &sections, uint64_t offset, Extent extent, const Unit *skele
         base_address_ = low ? address(*low) : skeleton->base_address_;
 }
 
+std::optional<uint16_t> Unit::size_to_skip(const Abbreviation &shape) const {
+    constexpr uint32_t has_code = 1U << unsigned(Field::low_pc) | 1U << unsigned(Field::ranges);
+    if (shape.tag == DW_TAG_inlined_subroutine || shape.tag == DW_TAG_lexical_block ||
+        shape.tag == DW_TAG_namespace || shape.tag == 0 ||
+        (shape.tag == DW_TAG_subprogram && (shape.present & has_code)))
+        return std::nullopt;
+    size_t size = 0;
+    for (const Attribute &attribute :
+         std::span(attributes_).subspan(shape.first, shape.end - shape.first)) {
+        if (shape.has_children && attribute.field == Field::sibling &&
+            attribute.form == DW_FORM_ref4)
+            return size;
+        const std::optional<unsigned> more = fixed_size(attribute.form, layout_);
+        if (!more || (size += *more) > UINT16_MAX)
+            return std::nullopt;
+    }
+    return shape.has_children ? std::nullopt : std::optional<uint16_t>(size);
+}
+
 void Unit::read_abbreviations(uint64_t offset) {
     ListReader list(sections_, sections_.abbrev, offset);
     while (const uint64_t code = list.next().uleb()) {
@@ -121,13 +140,14 @@ void Unit::read_abbreviations(uint64_t offset) {
             added.present |= 1U << static_cast<unsigned>(field);
         }
         added.end = attributes_.size();
+        added.skipped = size_to_skip(added);
         abbreviations_.push_back(added);
     }
     if (!std::ranges::is_sorted(abbreviations_, {}, &Abbreviation::code))
         std::ranges::sort(abbreviations_, {}, &Abbreviation::code);
 }
 
-const Unit::Abbreviation &Unit::abbreviation(uint64_t code) const {
+inline const Unit::Abbreviation &Unit::abbreviation(uint64_t code) const {
     if (code <= abbreviations_.size() && abbreviations_[code - 1].code == code)
         return abbreviations_[code - 1];
     const auto found = std::ranges::lower_bound(abbreviations_, code, {}, &Abbreviation::code);
@@ -159,6 +179,22 @@ void Unit::read(Cursor &cursor, Entry &entry) const {
                     : read_value(local, attribute.form, layout_);
     }
     cursor = local;
+}
+
+void Unit::skip_declarations(Cursor &cursor) const {
+    for (Cursor next = cursor; next.left() != 0; cursor = next) {
+        const uint64_t code = next.uleb();
+        if (code == 0)
+            return;
+        const Abbreviation &shape = abbreviation(code);
+        if (!shape.skipped)
+            return;
+        next.skip(*shape.skipped);
+        if (shape.has_children) {
+            const uint64_t sibling = next.fixed(4);
+            next.skip(sibling - offset_of(next));
+        }
+    }
 }
 
 uint64_t Unit::table_item(PagedBytes &table, uint64_t base, uint64_t index, unsigned size) const {

@@ -75,6 +75,9 @@ public:
         return cursor.position() - bytes_.view.data();
     }
     void read(Cursor &cursor, Entry &entry) const;
+    // Passes entries that have no code in C, with their children, for as long as their sizes are
+    // known without reading them. They are most of a kernel's unit.
+    void skip_declarations(Cursor &cursor) const;
 
     // Empty for a value that is null or no string.
     std::string_view text(const Value *value) const;
@@ -94,7 +97,11 @@ private:
         uint32_t first; // in attributes_
         uint32_t end;
         bool has_children;
+        // The bytes before its sibling's offset if it has children, or else all of them. Nothing
+        // if that varies, or if it is no declaration.
+        std::optional<uint16_t> skipped;
     };
+    std::optional<uint16_t> size_to_skip(const Abbreviation &shape) const;
     void read_abbreviations(uint64_t offset);
     const Abbreviation &abbreviation(uint64_t code) const;
     uint64_t table_item(PagedBytes &table, uint64_t base, uint64_t index, unsigned size) const;
