@@ -55,6 +55,7 @@ def write_inputs(folder: Path, functions: list[Function]) -> None:
     (folder / "trace").write_text("".join(
         f"[   12.345678]  {each.name}+{offset:#x}/{each.extent:#x}\n" for each, offset in frames))
     (folder / "few").write_text("".join(f"{each.start + offset:#x}\n" for each, offset in frames))
+    (folder / "none").write_text("")
     (folder / "random").write_text("".join(addresses_in(chance.choices(functions, k=100_000))))
 
     # As in a profile, a few places are hot: the Nth of 200,000 has a weight of 1/N.
@@ -108,15 +109,21 @@ def main(folder: Path) -> None:
     peer = "llvm-symbolizer"
     llvm_few = Command([peer, "-e", vmlinux], folder / "few", env=offline)
     race(cold_trace, cold_few, cold_named, llvm_few, runs=7)
-    race(warm_trace, warm_few, warm_named, runs=31)
+    # What each costs before its first address: the start of the process, and opening the files.
+    floors = [ours(form, "none", "warm") for form in ("decode", "addr2line", "--lines")]
+    nothing = Command(["true"])
+    race(warm_trace, warm_few, warm_named, *floors, nothing, runs=31)
     race(stacktrace, runs=1, warm_up=False)
-    for case, without, indexed in (("30-frame trace", cold_trace, warm_trace),
-                                   ("30 addresses by ksymres-addr2line", cold_few, warm_few),
-                                   ("30 addresses with names, by --lines", cold_named, warm_named)):
+    for case, without, indexed, floor in zip(
+            ("30-frame trace", "30 addresses by ksymres-addr2line",
+             "30 addresses with names, by --lines"),
+            (cold_trace, cold_few, cold_named), (warm_trace, warm_few, warm_named), floors):
         print_times(f"{case}, empty cache", without.wall, peer, llvm_few.wall, 5)
         print_outside("the same", without, "LINES_PEER", "few")
         print_times(f"{case}, indexed", indexed.wall, peer, llvm_few.wall, 120)
         print_outside("the same", indexed, "LINES_PEER_INDEXED", "few")
+        print_times("its floor: the same run with no input", floor.wall, peer, llvm_few.wall)
+    print_times("the floor of any process: true", nothing.wall, peer, llvm_few.wall)
     print_times("30-frame trace, empty cache", cold_trace.wall, script.name, stacktrace.wall, 30)
     index, = (folder / "warm").glob("*.lines*")
     print_memory("the line index", index.stat().st_size, "the limit", 15e6, 1)
