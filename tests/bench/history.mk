@@ -6,5 +6,5 @@ $(BUILD)/tests/history_stopwatch: $(call objects,tests/bench/history_stopwatch.c
 	$(call step,LINK) $(CXX) $^ -Wl,-rpath,$(abspath $(BUILD)/lib) -o $@
 
 .PHONY: bench-history
-bench-history: all $(BUILD)/tests/history_stopwatch
+bench-history: all $(BUILD)/tests/history_stopwatch ## measure what a history costs
 	@$(PYTHON) -B tests/bench/history.py

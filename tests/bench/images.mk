@@ -3,5 +3,5 @@
 BENCH_SUITES += bench-images
 
 .PHONY: bench-images
-bench-images: all
+bench-images: all ## measure the first answer from a boot image and from a dump
 	@$(PYTHON) -B tests/bench/images.py

@@ -3,5 +3,5 @@
 BENCH_SUITES += bench-logs
 
 .PHONY: bench-logs
-bench-logs: all
+bench-logs: all ## measure reading logs
 	@$(PYTHON) -B tests/bench/logs.py

@@ -43,7 +43,7 @@ lint-bindings: $(BINDINGS)/libksymres.pc
 	! $(WITH_TOOLCHAINS) gofmt -d bindings/go 2>&1 | grep ''
 	$(GO) vet ./...
 
-bench-bindings: all $(BINDINGS)/libksymres.pc
+bench-bindings: all $(BINDINGS)/libksymres.pc ## measure each binding beside a kallsyms parser
 	@$(CARGO) build --quiet --release --example bench
 	@$(GO) build -o $(BINDINGS)/go/ ./internal/bench
 	@$(PYTHON) -B tests/bench/bindings.py

@@ -3,7 +3,7 @@
 
 import re
 
-from shell import BUILD, CHECKOUT, run
+from shell import BUILD, CHECKOUT, make, run
 
 PAGES = CHECKOUT / "docs/man"
 TOOL = BUILD / "bin/ksymres"
@@ -51,6 +51,14 @@ def test_every_cause_of_the_doctor_is_described():
     code = (CHECKOUT / "tools/ksymres/doctor/diagnosis.cpp").read_text()
     described = re.findall(r"[a-z-]+", tags("ksymres.1", "DIAGNOSTICS", "EXAMPLES"))
     assert set(described) == set(re.findall(r'\{\s*"([a-z-]+)",', code))
+
+
+def test_make_help_lists_every_target_of_the_docs():
+    listed = {line.split()[0] for line in make("-s", "help").splitlines()}
+    pages = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
+    named = {target for page in pages
+             for target in re.findall(r"`(?:sudo )?make ([a-z][a-z-]+)[` ]", page.read_text())}
+    assert named - listed == set()
 
 
 def test_every_function_is_described():

@@ -20,7 +20,7 @@ test-lines: ## test source lines on Debian's -dbg kernel package, a download of 
 	@$(MAKE) -s all
 	$(PYTEST) -rP tests/lines --junitxml=$(BUILD)/test-lines/lines.xml
 
-bench-lines:
+bench-lines: ## measure source lines beside decode_stacktrace.sh and llvm-symbolizer
 	@tools/scripts/need-packages $(BUILD_PACKAGES) $(KMOD_PACKAGES) python3 binutils llvm time
 	@$(MAKE) -s all
 	@$(PYTHON) -B tests/bench/lines.py
