@@ -12,7 +12,14 @@ public:
     MissingFiles(const Finder &finder, const Notices &notices)
         : finder_(finder), notices_(notices) {}
 
-    void add(Finder::Search search) { failures_.push_back(std::move(search)); }
+    // It replaces an earlier search for the same file, which may not have known the build ID.
+    void add(Finder::Search search) {
+        std::erase_if(failures_, [&](const Finder::Search &old) {
+            return old.module == search.module &&
+                   (old.build_id.empty() || old.build_id == search.build_id);
+        });
+        failures_.push_back(std::move(search));
+    }
     // Of all that were added since the last call.
     void report();
 
