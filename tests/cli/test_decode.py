@@ -156,6 +156,19 @@ def test_a_pipe_is_answered_at_once_and_a_late_offset_is_reported(ksymres, kerne
         assert f"--slide {SLIDE:#x}" in process.communicate(OFFSET_LINE)[1]
 
 
+def test_a_pipe_of_frames_with_no_size_is_waited_for_only_once(ksymres, kernel, fields, tmp_path):
+    command = ["strace", "-e", "trace=poll,ppoll", "-o", tmp_path / "calls", ksymres.path, "decode",
+               "--json", "--vmlinux", kernel.core.path]
+    with subprocess.Popen(command, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}) as process:
+        for _ in range(4):
+            print(f" {fields['short']}", file=process.stdin, flush=True)
+            assert json.loads(process.stdout.readline())["frames"]
+    polls = [line for line in (tmp_path / "calls").read_text().splitlines() if "fd=0," in line]
+    waits = [line for line in polls if ", 1, 0)" not in line and "tv_sec=0, tv_nsec=0}" not in line]
+    assert (len(polls), len(waits)) == (4, 1)
+
+
 def test_each_report_gets_the_debug_file_of_its_release(ksymres, kernel, patched):
     text = "".join(f"BUG: KASAN: oob in {each.core.return_frame('start_kernel')}\n"
                    + taint_line(release) for each, release in ((kernel, RELEASE),

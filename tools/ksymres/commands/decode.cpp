@@ -75,7 +75,11 @@ Examples:
 
     int run(Output &output) override {
         take_debug_files();
-        Decoder decoder({source_, lines_, release_}, style(), output);
+        // --explain has its use without debug files.
+        const bool needs_lines = !explain_ || lines_.are_given();
+        Decoder decoder(
+            {source_, lines_, release_, needs_lines ? print_notice : print_brief_notice}, style(),
+            output);
         if (std::ranges::any_of(operands_, is_frame))
             return decode_arguments(decoder);
         if (const auto name = std::ranges::find_if(operands_, is_bare_name);
@@ -157,13 +161,14 @@ private:
             refuse_unless_log(input, block);
             decoder.preview(block);
         };
+        ContinuationWait wait;
         try {
             input.read_with_preview(preview, [&](std::string_view block) {
                 if (input.starts_file())
                     decoder.start_file(input.mark());
                 decoder.decode(block);
                 output.flush();
-                if (decoder.is_waiting() && input_pauses(input)) {
+                if (decoder.is_waiting() && wait.is_in_vain(input, block)) {
                     decoder.stop_waiting();
                     output.flush();
                 }

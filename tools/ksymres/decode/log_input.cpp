@@ -11,6 +11,19 @@
 #include <unistd.h>
 
 namespace ksr::tool {
+namespace {
+
+constexpr int short_pause = 100, long_pause = 500;
+
+// Whether a pipe has nothing more for that long.
+bool input_pauses(const Input &input, int milliseconds) {
+    if (struct stat status{}; input.name() != "standard input")
+        return stat(input.name().c_str(), &status) == 0 && status.st_size == 0;
+    pollfd readable{STDIN_FILENO, POLLIN, 0};
+    return poll(&readable, 1, milliseconds) == 0;
+}
+
+} // namespace
 
 void refuse_unless_log(const Input &input, std::string_view block) {
     if (!input.starts_file())
@@ -28,16 +41,20 @@ void refuse_unless_log(const Input &input, std::string_view block) {
         refuse("a snapshot", "--snapshot " + file);
 }
 
-bool input_pauses(const Input &input) {
-    if (struct stat status{}; input.name() != "standard input")
-        return stat(input.name().c_str(), &status) == 0 && status.st_size == 0;
-    constexpr int milliseconds = 500;
-    pollfd readable{STDIN_FILENO, POLLIN, 0};
-    return poll(&readable, 1, milliseconds) == 0;
+bool ContinuationWait::is_in_vain(const Input &input, std::string_view block) {
+    // A full buffer ends anywhere, and its writer may be slow to fill the next.
+    constexpr size_t full_buffer = 4096;
+    if (block.size() >= full_buffer)
+        return input_pauses(input, long_pause);
+    // Other writers send the pieces of a line together. One that has paused after such a line
+    // writes them whole, and may be waiting for each answer.
+    const bool pauses = input_pauses(input, was_in_vain_ ? 0 : short_pause);
+    was_in_vain_ |= pauses;
+    return pauses;
 }
 
 void tell_if_input_pauses(const Input &input, Tally &tally) {
-    if (tally.has_news() && input_pauses(input))
+    if (tally.has_news() && input_pauses(input, long_pause))
         tally.tell();
 }
 

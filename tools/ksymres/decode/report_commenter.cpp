@@ -56,6 +56,14 @@ void ReportCommenter::comment(const SeenLine &line, std::vector<std::string> &ad
         end_report(added);
         dump_.reset();
     }
+    has_explained_ |= !added.empty();
+}
+
+void ReportCommenter::finish(std::vector<std::string> &added) {
+    end_report(added);
+    if (!has_explained_ && added.empty() && !told_of_stray_code_ && !lacks_disassembler_)
+        warn("nothing to explain: the text has no taints, and no registers or Code: of an x86-64 "
+             "or arm64 kernel");
 }
 
 ReportKernel &ReportCommenter::kernel_for(const SeenLine &line) {

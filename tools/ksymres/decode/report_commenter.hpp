@@ -13,7 +13,7 @@ namespace ksr::tool {
 class ReportCommenter final : public LineCommenter {
 public:
     void comment(const SeenLine &line, std::vector<std::string> &added) override;
-    void finish(std::vector<std::string> &added) override { end_report(added); }
+    void finish(std::vector<std::string> &added) override;
 
 private:
     // From the line of a program counter to the last register below it.
@@ -35,6 +35,7 @@ private:
     bool report_has_just_ended_ = false;
     bool told_of_stray_code_ = false;
     bool lacks_disassembler_ = false;
+    bool has_explained_ = false;
 
     // Of the report that the text has come to.
     std::string first_counter_line_;
