@@ -51,6 +51,7 @@ NUMBERS = {
     "mips64": [("-12", {"name": "ENOMEM"}, ""), ("-95", {"errno": 95, "name": None}, "")],
     "armv7l": [
         ("0xfffffff4", {"kind": "errno", "name": "ENOMEM"}, ""),
+        ("-12", {"kind": "errno", "name": "ENOMEM"}, ""),
         ("0x122", {"kind": "null"}, "LIST_POISON2"),
         ("0x6b6b6b6b", {"kind": "poison"}, ""),
         ("0x1ffffffff", {"kind": "non-canonical"}, "too large"),
@@ -98,6 +99,20 @@ def test_text_and_exit_statuses(ksymres):
     assert "nonsense" in mixed.stderr and mixed.stdout.count("NULL") == 2
     assert "x86_64" in ksymres("explain", "--machine", "vax", "0", status=2).stderr
     ksymres("explain", "--vmlinux", "/nonexistent", "0", status=2)
+
+
+@pytest.mark.parametrize("argument, advice", [
+    ("vfs_read", "lookup NAME"), ("vfs_read+0x10/0x40", "decode FRAME"),
+    (__file__, "decode --explain FILE"), ("BUG: unable to handle", "pipe it to")])
+def test_what_is_no_value_gets_the_command_that_reads_it(ksymres, argument, advice):
+    assert advice in ksymres("explain", "--machine", "x86_64", argument, status=2).stderr
+
+
+def test_a_withheld_pointer_keeps_its_line(ksymres):
+    values = "--machine", "x86_64", "0", "(____ptrval____)", "1"
+    lines = ksymres("explain", *values, status=1).stdout.splitlines()
+    assert [line.split(":")[0] for line in lines] == ["0x0", "(____ptrval____)", "0x1"]
+    assert [answer["kind"] for answer in explain(ksymres, *values)] == ["null", "unknown", "null"]
 
 
 def test_the_running_kernel(ksymres, kernel_addresses):

@@ -123,3 +123,34 @@ def test_json_is_refused(ksymres):
 def test_code_of_another_architecture_is_told_of(ksymres):
     result = ksymres("decode", "--explain", stdin="EIP: zed+0x1/0x10 [zed]\nCode: 90 <0f> 0b\n")
     assert "ud2" not in result.stdout and "only below the RIP: line" in result.stderr
+
+
+def test_missing_debug_files_take_two_lines_unless_some_were_named(ksymres, image, tmp_path):
+    command = "decode", "--explain", "--vmlinux", image
+    text = "\n".join(report(RIP)) + "\n"
+    headline, advice = ksymres(*command, stdin=text).stderr.splitlines()
+    assert "no source lines for the kernel" in headline and f"linux-image-{RELEASE}-dbg" in advice
+    assert "looked in" in ksymres(*command, "--debug-dir", tmp_path, stdin=text).stderr
+
+
+def test_a_text_with_nothing_to_explain_is_told_of(ksymres):
+    text = "Kernel panic - not syncing: sysrq triggered crash\nRIP: 0033:0x7f12345678ab\n"
+    result = ksymres("decode", "--explain", stdin=text)
+    assert result.stdout == text and "nothing to explain" in result.stderr
+    tainted = f"CPU: 1 PID: 7 Comm: sh Tainted: G        W          {RELEASE} #1\n"
+    assert ksymres("decode", "--explain", stdin=tainted + text).stderr == ""
+
+
+def test_an_image_in_boot_makes_the_kernel_missing_only_once(ksymres, image, mount_namespace):
+    text = (f"CPU: 1 PID: 7 Comm: sh Not tainted {RELEASE} #1\n [<{TRAP + SLIDE:x}>]\n"
+            f"Kernel Offset: {SLIDE:#x} from 0xffffffff81000000\n")
+    result = ksymres("decode", stdin=text, prefix=[
+        *mount_namespace, "sh", "-c", f'mount --bind {image.parent} /boot && exec "$@"', "sh"])
+    assert "zed_9+0x40" in result.stdout
+    assert "(build ID " in result.stderr and result.stderr.count("the kernel") == 1
+
+
+def test_an_unknown_value_beside_an_image_asks_for_the_slide(ksymres, image):
+    command = "explain", "--vmlinux", image, hex(TRAP + SLIDE)
+    assert "--slide" in ksymres(*command, status=1).stderr
+    assert ksymres(*command, "--slide", hex(SLIDE)).stderr == ""

@@ -188,6 +188,8 @@ def test_tags_are_stripped_to_the_width_of_the_kernel(ksymres, tmp_path, text_st
 def test_addresses_of_a_32_bit_kernel(ksymres, tmp_path, spelling):
     result = ksymres(*symbols(tmp_path, 0xc1000000), spelling)
     assert (result.stdout, result.stderr) == ("zed_read+0x10/0x100\n", "")
+    result = ksymres("explain", *symbols(tmp_path, 0xc1000000), spelling)
+    assert (result.stdout, result.stderr) == ("0xc1000110: zed_read+0x10/0x100\n", "")
 
 
 def test_a_per_cpu_offset_is_not_called_a_hash(ksymres, tmp_path):
@@ -196,3 +198,12 @@ def test_a_per_cpu_offset_is_not_called_a_hash(ksymres, tmp_path):
     [note] = ksymres(*source, "000000000001fb80", "000000000001fb88", status=1).stderr.splitlines()
     assert "per-CPU" in note
     assert "hashed" in ksymres(*source, "000000000004fb80", status=1).stderr
+
+
+def test_a_low_address_of_s390_is_not_called_a_hash(ksymres, tmp_path):
+    source = symbols(tmp_path, 0x100000)
+    result = ksymres(*source, "0000000000100110")
+    assert (result.stdout, result.stderr) == ("zed_read+0x10/0x100\n", "")
+    assert ksymres("explain", *source, "0000000000100110").stderr == ""
+    assert ksymres("explain", "--machine", "s390x", "0000000012345678", status=1).stderr == ""
+    assert "hashed" in ksymres("explain", "--machine", "aarch64", "0000000012345678").stderr

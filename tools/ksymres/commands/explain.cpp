@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "api/target.hpp"
 #include "base/input.hpp"
 #include "base/json_writer.hpp"
 #include "ksymres/command.hpp"
@@ -32,6 +33,33 @@ void put_line(Output &output, const ksymres_explanation &explanation) {
     output.put('\n');
 }
 
+// The value's place in the output is kept, as that of any other is.
+void put_withheld(Output &output, std::string_view token, bool json) {
+    constexpr const char *description = "a %p that the kernel withheld";
+    if (json) {
+        JsonWriter record(output);
+        record.begin_object().field("kind", ksymres_kind_name(KSYMRES_KIND_UNKNOWN));
+        record.field("description", description).end_object().end_line();
+    } else {
+        output.put_printable(std::string(token) + ": " + description);
+        output.put('\n');
+    }
+}
+
+std::string advise_on_argument(std::string_view token) {
+    const std::string word(token);
+    if (access(word.c_str(), F_OK) == 0)
+        return "for an oops, use: ksymres decode --explain FILE; for a list: ksymres explain < "
+               "FILE";
+    if (word.find("+0x") != word.npos)
+        return "it has a name already; for its source line, use: ksymres decode FRAME; for its "
+               "address: ksymres lookup FRAME";
+    return "for the address of a name, use: ksymres lookup NAME";
+}
+
+constexpr const char *text_advice =
+    "for the registers of an oops, pipe it to: ksymres decode --explain";
+
 class Explain final : public Command {
 public:
     void declare(Flags &flags) override {
@@ -56,13 +84,23 @@ Exit status: 0 all explained; 1 some are unknown; 2 bad usage or input; 3 no sou
         const bool streaming = operands_.empty() || operands_ == std::vector<std::string>{"-"};
         AddressList list(
             streaming ? "standard input" : "",
-            [&](std::string_view) {
+            [&](std::string_view withheld) {
                 answer(explainer, list.addresses, output);
+                if (!withheld.empty())
+                    put_withheld(output, withheld, json_);
                 output.flush();
             },
-            [](std::string_view) {
-                return "for the registers of an oops, pipe it to: ksymres decode --explain";
+            [&](std::string_view token) {
+                const bool is_argument = std::ranges::count(operands_, token) != 0;
+                return is_argument ? advise_on_argument(token) : text_advice;
             });
+        if (resolver_)
+            list.set_kernel(*resolver_);
+        if (!source_.is_live() || !machine_.empty()) {
+            const Target own = resolver_ ? target_of(resolver_->get()) : Target{};
+            target_ = machine_.empty() ? own : Target::of_machine(machine_, own.text_start);
+            list.set_target(target_);
+        }
 
         if (streaming) {
             if (isatty(STDIN_FILENO) && operands_.empty())
@@ -80,6 +118,8 @@ Exit status: 0 all explained; 1 some are unknown; 2 bad usage or input; 3 no sou
         output.flush();
         if (any_unknown_ && !why_no_resolver_.empty())
             warn("this is only what the numbers show, since " + why_no_resolver_);
+        else if (any_unknown_ && !source_.vmlinux.empty() && source_.slide.empty())
+            warn("values from a boot with KASLR need its Kernel Offset, as --slide");
         return std::max(list.finish(), any_unknown_ ? exit_unresolved : exit_ok);
     }
 
@@ -113,6 +153,10 @@ private:
     // Empties the list.
     void answer(const ksymrespp::Explainer &explainer, std::vector<uint64_t> &values,
                 Output &output) {
+        // Debuggers and signed numbers extend a 32-bit value with ones.
+        if (target_.word_size == 4)
+            for (uint64_t &value : values)
+                value &= ~value >> 31 == 0 ? UINT32_MAX : UINT64_MAX;
         explainer.explain(values, [&](const ksymres_explanation &explanation) {
             any_unknown_ |= explanation.kind == KSYMRES_KIND_UNKNOWN;
             (json_ ? put_record : put_line)(output, explanation);
@@ -125,6 +169,7 @@ private:
     bool json_ = false;
     std::vector<std::string> operands_;
     std::optional<ksymrespp::Resolver> resolver_;
+    Target target_; // only of another host
     std::string why_no_resolver_;
     bool any_unknown_ = false;
 };

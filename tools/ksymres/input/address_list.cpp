@@ -108,10 +108,14 @@ void AddressList::read_argument(std::string_view text) {
 // A 32-bit address may be in decimal, after a label, or padded with zeros as a hashed pointer is.
 ParsedAddress AddressList::parse(std::string_view token) const {
     const ParsedAddress parsed = parse_address(token);
-    if (!resolver_ || (parsed.verdict == ParsedAddress::good &&
-                       (parsed.value >> 32 == 0 || parsed.value >> 40 != 0)))
+    if ((!resolver_ && !target_) || (parsed.verdict == ParsedAddress::good &&
+                                     (parsed.value >> 32 == 0 || parsed.value >> 40 != 0)))
         return parsed;
-    const Target target = target_of(resolver_->get());
+    const Target target = target_ ? *target_ : target_of(resolver_->get());
+    // s390 has its kernel, and all of its memory, where other kernels have only hashes.
+    if (target.architecture == Architecture::s390 &&
+        parsed.verdict == ParsedAddress::perhaps_hashed)
+        return {ParsedAddress::good, parsed.value};
     if (target.word_size == 4)
         for (const uint64_t value :
              {parsed.value, parse_number(token).value_or(0),

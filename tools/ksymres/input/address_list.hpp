@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "core/target.hpp"
 #include "ksymres/output/failure.hpp"
 #include "logs/address.hpp"
 
@@ -30,6 +31,8 @@ public:
 
     // From then on, numbers are read as that kernel's. It is asked only about unusual ones.
     void set_kernel(const ksymrespp::Resolver &resolver) { resolver_ = &resolver; }
+    // In place of that kernel's own, or with no kernel.
+    void set_target(const Target &target) { target_ = target; }
 
     // Appends to `addresses`. Pieces may end anywhere between tokens.
     void read(std::string_view text);
@@ -51,6 +54,7 @@ private:
     Interruption interrupt_;
     Adviser advise_;
     const ksymrespp::Resolver *resolver_ = nullptr;
+    std::optional<Target> target_;
     std::optional<uint64_t> per_cpu_end_;
     std::string advice_;
     size_t line_ = 1;
