@@ -298,6 +298,21 @@ def test_the_flame_graph_has_a_box_of_the_right_kind_and_width_for_each_frame(st
         f"{PING} (1 samples, 25.00%)": ("bpf", 294)}
 
 
+@pytest.mark.parametrize("name, form", [
+    ("a.svg", "svg"), ("a.folded", "folded"), ("a.collapsed", "folded"), ("a.pprof", "pprof"),
+    ("a.pb.gz", "pprof"), ("a.txt", "top"), ("svg", "top")])
+def test_the_name_of_the_output_chooses_its_form(ksymres, tmp_path, name, form):
+    assert ksymres("stacks", "-o", tmp_path / name, stdin="a;b 2\n").stderr == ""
+    expected = ksymres("stacks", "--to", form, stdin=b"a;b 2\n").stdout
+    assert (tmp_path / name).read_bytes() == expected
+
+
+@pytest.mark.parametrize("name", ["a.svg", "a.png"])
+def test_a_form_that_belies_the_name_is_written_with_a_warning(ksymres, tmp_path, name):
+    result = ksymres("stacks", "--to", "folded", "-o", tmp_path / name, stdin="a;b 2\n")
+    assert (tmp_path / name).read_text() == "a;b 2\n" and "no picture" in result.stderr
+
+
 def test_names_stay_text(stacks):
     data = comm(5, "]]><a b='&'>\"\x1b;\n\uffff", 0) + stack(f(1), task=5)
     assert "]]><a b='&'>\"\\x1b;\\x0a\ufffd (1 samples, 100.00%)" in \

@@ -7,6 +7,8 @@
 #include "ksymres/stacks/readers.hpp"
 #include "ksymres/stacks/writers.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -56,6 +58,19 @@ bool is_same_file(const std::string &input, const std::string &output) {
            from.st_ino == to.st_ino;
 }
 
+std::string form_for_name(std::string_view path) {
+    if (path.ends_with(".svg"))
+        return "svg";
+    if (path.ends_with(".folded") || path.ends_with(".collapsed"))
+        return "folded";
+    return path.ends_with(".pprof") || path.ends_with(".pb.gz") ? "pprof" : "top";
+}
+
+bool promises_picture(std::string_view path) {
+    return std::ranges::any_of(std::array{".svg", ".png", ".jpg", ".pdf", ".html"},
+                               [&](const char *ending) { return path.ends_with(ending); });
+}
+
 class Stacks final : public Command {
 public:
     void declare(Flags &flags) override {
@@ -64,22 +79,26 @@ public:
                      "A table of functions, folded stacks, a pprof profile or a flame graph");
         flags.option("-o,--output", "FILE", output_path_, "Write here, not to standard output");
         flags.flag("--lines", wants_lines_, "Add inlined calls, and in pprof source lines");
-        flags.option("--event", "NAME", choice_.event, "Count this event of perf's, not the first");
+        flags.option("--event", "NAME", choice_.event,
+                     "Count this event of perf's or map of bpftrace's, not the first");
         flags.flag("--period", choice_.by_period, "Add up the periods of perf's samples");
         lines_.declare(flags);
         source_.declare(flags);
         flags.footer(
             R"(FILE is perf.data, the text of perf script, bpftrace or BCC, or folded stacks.
 Without it, standard input is read, or perf.data if that is a terminal.
+Without --to, an output that ends in .svg, .folded or .pprof gets that form, and any other top.
 
 Examples:
   sudo perf record -g -a -- sleep 5 && sudo ksymres stacks perf.data
-  sudo ksymres stacks --to svg --lines -o flame.svg perf.data
+  sudo ksymres stacks --lines -o flame.svg perf.data
   sudo bpftrace -e 'profile:hz:99 { @[kstack] = count(); }' -c 'sleep 5' | ksymres stacks)");
     }
 
     int run(Output &output) override {
         const std::string path = input_path();
+        if (form_.empty())
+            form_ = form_for_name(output_path_);
         const bool to_file = !output_path_.empty() && output_path_ != "-";
         if (form_ == "pprof" && !to_file && isatty(STDOUT_FILENO))
             throw Failure(exit_bad_input, "a pprof profile is not text; give -o FILE");
@@ -95,7 +114,9 @@ Examples:
         if (!profile.why_no_lines.empty())
             warn("no inlined calls: " + profile.why_no_lines);
         else if (wants_lines_)
-            profile.add_lines(lines_.open(source_, profile.release));
+            profile.add_lines(
+                lines_.open(source_, profile.release,
+                            lines_.paths.empty() ? print_brief_notice : print_notice));
 
         const std::string title = path == "-" ? "Flame graph" : path.substr(path.rfind('/') + 1);
         if (to_file)
@@ -157,12 +178,12 @@ private:
         Output output(file.get(), output_path_);
         write(output, profile, title, SIZE_MAX);
         output.flush();
-        if (output_path_.ends_with(".svg") && form_ != "svg")
-            warn(output_path_ + " is no picture; for a flame graph, give --to svg");
+        if (promises_picture(output_path_) && form_ != "svg")
+            warn(output_path_ + " is no picture; for a flame graph, give --to svg -o NAME.svg");
     }
 
     std::vector<std::string> paths_;
-    std::string form_ = "top";
+    std::string form_;
     std::string output_path_;
     bool wants_lines_ = false;
     SampleChoice choice_;
