@@ -129,3 +129,16 @@ def test_a_module_has_addresses_only_where_it_is_loaded(ksymres, lookup, kernel,
 def test_each_miss_has_its_reason(lookup, arguments, status, cause):
     result = lookup(*arguments, status=status)
     assert cause in result.stderr and result.stdout == ""
+
+
+@pytest.mark.parametrize("question, advice", [
+    ("ffffffff81000040", "use: ksymres ffffffff81000040"), ("0x40", "use: ksymres 0x40"),
+    ("main.c", "give FILE:LINE"), ("init/main", "--in-file"),
+    ("start_kernel:5", "counted in its file"), ("xfs:xfs_read", "have no module 'xfs'")])
+def test_a_question_of_the_wrong_kind_gets_the_right_one(lookup, question, advice):
+    assert advice in lookup(question, status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["add", "vmlinux:no_such_name"])
+def test_a_missing_name_gets_no_such_advice(lookup, name):
+    assert lookup(name, status=1).stderr == f"ksymres: no symbol matches '{name}'\n"

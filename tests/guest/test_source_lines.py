@@ -89,6 +89,24 @@ def test_a_kprobe_on_a_source_line_fires(ksymres, fixture_module, tracing):
         (tracing / "kprobe_events").write_text("")
 
 
+def test_the_manual_s_way_to_set_a_kprobe(ksymres, tracing):
+    manual = (Path(__file__).parents[2] / "docs/lines.md").read_text().splitlines()
+    steps = [line[2:].replace("sudo ", "").replace("vfs_write+0x1f7", "vfs_write+0x0")
+             for line in manual if line.startswith("$ ") and "my_probe" in line]
+    try:
+        subprocess.run(["sh", "-ec", "\n".join([*steps, "echo >/dev/null"])], check=True)
+        name, hits, _ = (tracing / "kprobe_profile").read_text().split()
+        assert name == "my_probe" and int(hits) > 0
+    finally:
+        subprocess.run(f"echo 0 >{tracing}/events/kprobes/enable", shell=True)
+        (tracing / "kprobe_events").write_text("")
+
+
+def test_a_search_without_debug_files_says_so_in_a_few_lines(ksymres):
+    message = ksymres("lookup", "fs/read_write.c:470", status=3).stderr
+    assert "--debug-dir" in message and len(message.splitlines()) == 3
+
+
 def test_traceable_is_the_kernel_s_own_list(ksymres, fixture_module, tracing):
     listed = [line for line in (tracing / "available_filter_functions").read_text().splitlines()
               if line.startswith(("vfs_", "fixture_", "native_"))]

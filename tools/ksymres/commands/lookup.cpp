@@ -7,11 +7,24 @@
 #include "ksymres/lookup/question.hpp"
 #include "ksymres/lookup/traceable.hpp"
 #include "ksymres/options/line_options.hpp"
+#include "logs/address.hpp"
+#include "logs/words.hpp"
 
 namespace ksr::tool {
 namespace {
 
 using Kind = Question::Kind;
+
+// Empty if it may well be meant as a name.
+std::string advise_on_no_name(const Question &question) {
+    const std::string &text = question.text;
+    if (const ParsedAddress parsed = parse_address(text);
+        parsed.has_value() && (text.starts_with("0x") || parsed.value >> 28 != 0))
+        return "for the name of an address, use: ksymres " + text;
+    if (text.find('/') != text.npos || text.ends_with(".c") || text.ends_with(".h"))
+        return "for a source file, give FILE:LINE, or --in-file FILE for its functions";
+    return "";
+}
 
 class Lookup final : public Command {
 public:
@@ -79,8 +92,10 @@ private:
 
     const ksymrespp::Lines &lines() {
         const char *release = resolver_->kernel().release;
+        // A search opens every module, so the whole story of what is missing would be long.
+        const auto notify = line_options_.paths.empty() ? print_brief_notice : print_notice;
         return lines_ ? *lines_
-                      : lines_.emplace(line_options_.open(source_, release ? release : ""));
+                      : lines_.emplace(line_options_.open(source_, release ? release : "", notify));
     }
 
     bool keeps(const ksymres_symbol &symbol) {
@@ -196,16 +211,33 @@ private:
         return found;
     }
 
+    // Empty unless the question names a module that has no symbols.
+    std::string missing_module(const Question &question) const {
+        const std::string &module = question.module;
+        if (module.empty() || module == "vmlinux" || module == "bpf" ||
+            has_symbol({Kind::name, "", module, "*"}))
+            return "";
+        return source_.is_live() ? "; no module '" + module + "' is loaded"
+                                 : "; the symbols have no module '" + module + "'";
+    }
+
     std::string why_nothing(const Question &question) {
         const std::string pattern = question.pattern();
         if (question.kind == Kind::line || question.kind == Kind::in_file)
-            return "no code comes from a file that matches '" + pattern + "'";
+            return "no code comes from a file that matches '" + pattern + "'" +
+                   (question.kind == Kind::line && words::consists_of(question.text, words::is_word)
+                        ? "; a line is counted in its file, as in fs/read_write.c:493"
+                        : "");
         if (question.kind == Kind::inlined)
             return "nothing called '" + pattern + "' was inlined" +
                    (has_symbol(question) ? "; it has a symbol, so leave out --inlined" : "");
         if (question.kind == Kind::offset && has_symbol(question))
             return "'" + pattern + "' " + (question.size ? "has another size, or " : "") +
                    "ends before offset " + hex(question.number);
+
+        const std::string no_match = "no symbol matches '" + pattern + "'";
+        if (const std::string advice = advise_on_no_name(question); !advice.empty())
+            return no_match + "; " + advice;
 
         NearNames near(question.text);
         if (pattern.find_first_of("*?[") == std::string::npos && !question.text.empty()) {
@@ -218,7 +250,7 @@ private:
             });
         }
         const std::string names = near.list();
-        return "no symbol matches '" + pattern + "'" + (names.empty() ? "" : "; near it: " + names);
+        return no_match + missing_module(question) + (names.empty() ? "" : "; near it: " + names);
     }
 
     SourceOptions source_;
