@@ -57,6 +57,11 @@ def test_bad_addresses(resolver, addresses, error):
         resolver.resolve(addresses)
 
 
+def test_a_wrong_backend_gets_the_right_ones():
+    with pytest.raises(ValueError, match="'ebpf' is not a backend: .* bpf .* kallsyms="):
+        ksymres.Resolver("ebpf")
+
+
 def test_lookup(resolver):
     assert resolver.lookup("zed:helper") == [(0xffffffffc0100100, "t", "helper", "zed")]
     assert list(map(len, resolver.lookup_batch(["no", "helper", "no", "vfs_w*", "no"]))) == \

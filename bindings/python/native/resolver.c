@@ -15,7 +15,10 @@ static PyObject *open_resolver(PyObject *Py_UNUSED(module), PyObject *arguments)
     while ((name = ksymres_backend_name(options.backend)) && strcmp(name, backend) != 0)
         options.backend++;
     if (!name)
-        return PyErr_Format(PyExc_ValueError, "'%s' is not a backend", backend);
+        return PyErr_Format(PyExc_ValueError,
+                            "'%s' is not a backend: auto, module, netlink, bpf or kallsyms; a "
+                            "file is given as kallsyms=, vmlinux=, vmcore= or snapshot=",
+                            backend);
     options.path = *options.path ? options.path : NULL;
     options.flags = attach ? 0 : KSYMRES_OPEN_ATTACH_NOTHING;
 
