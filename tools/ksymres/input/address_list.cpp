@@ -108,10 +108,10 @@ void AddressList::read_argument(std::string_view text) {
 // A 32-bit address may be in decimal, after a label, or padded with zeros as a hashed pointer is.
 ParsedAddress AddressList::parse(std::string_view token) const {
     const ParsedAddress parsed = parse_address(token);
-    if ((!resolver_ && !target_) || (parsed.verdict == ParsedAddress::good &&
-                                     (parsed.value >> 32 == 0 || parsed.value >> 40 != 0)))
+    if (parsed.verdict == ParsedAddress::good &&
+        (parsed.value >> 32 == 0 || parsed.value >> 40 != 0))
         return parsed;
-    const Target target = target_ ? *target_ : target_of(resolver_->get());
+    const Target target = target_ ? *target_ : resolver_ ? target_of(resolver_->get()) : Target{};
     // s390 has its kernel, and all of its memory, where other kernels have only hashes.
     if (target.architecture == Architecture::s390 &&
         parsed.verdict == ParsedAddress::perhaps_hashed)
