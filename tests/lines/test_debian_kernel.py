@@ -172,7 +172,9 @@ def guest(ksymres, debug_root, vmlinux, tmp_path_factory):
         echo "p:from_source $(echo "$call" | awk '{ print $2 }')" >$tracing/kprobe_events
         echo 1 >$tracing/events/kprobes/from_source/enable; echo >/tmp/written
         echo 0 >$tracing/events/kprobes/from_source/enable; cat $tracing/kprobe_profile >hits.txt
-        grep ' [tTwW] ' /proc/kallsyms | cut -d' ' -f1 | "$ksymres" >functions.txt || true
+        # The kernel lists the pages that it made for the kprobe, but %pS does not name them.
+        grep ' [tTwW] ' /proc/kallsyms | grep -v __builtin__ | cut -d' ' -f1 |
+            "$ksymres" >functions.txt || true
         perf record -q -N -g -e cpu-clock:k -F 200 --no-bpf-event -o /tmp/perf.data -- \\
             dd if=/dev/zero of=/dev/null bs=4k count=1000k status=none
         PATH=$PWD/bin:$PATH perf script -i /tmp/perf.data -G --vmlinux "$vmlinux" \\
@@ -212,7 +214,8 @@ def test_a_real_warning_points_at_each_call(guest):
 def test_every_size_that_the_kernel_prints_fits_the_debug_files(ksymres, guest, vmlinux):
     functions = [line for line in (guest / "functions.txt").read_text().splitlines(True)
                  if "[ksymres" not in line]
-    result = ksymres("decode", "--json", vmlinux, stdin="".join(functions))
+    # Without the empty lines, each function would be taken for the caller of the one before.
+    result = ksymres("decode", "--json", vmlinux, stdin="\n".join(functions))
     assert sum("[xfs]" in line for line in functions) > 1000
     assert result.stderr == ""
 
