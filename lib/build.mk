@@ -9,9 +9,6 @@ SHARED_LIB := $(BUILD)/lib/libksymres.so
 PRIVATE_INCLUDES := -Ilib -isystem /usr/include/libnl3
 $(LIB_OBJECTS): INCLUDES += $(PRIVATE_INCLUDES)
 
-$(call objects,lib/base/checksum_wide.cpp): \
-	ALL_CXXFLAGS += $(if $(filter x86_64-%,$(shell $(CXX) -dumpmachine)),-mavx2)
-
 all: $(STATIC_LIB) $(SHARED_LIB)
 
 $(STATIC_LIB): $(LIB_OBJECTS)

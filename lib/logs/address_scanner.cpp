@@ -29,33 +29,6 @@ void for_each_run(string_view text, size_t shortest, Keep keep, Visit visit) {
     }
 }
 
-// Sixteen digits fill at least one aligned group of eight, which words and short numbers seldom do.
-template <class Visit>
-void for_each_long_run(string_view text, Visit visit) {
-    constexpr size_t group = 8;
-    size_t end = 0;
-    for (size_t at = 0; at + group <= text.size(); at += sizeof(Lanes)) {
-        Lanes bytes{};
-        if (text.size() - at >= sizeof bytes) [[likely]]
-            std::memcpy(&bytes, &text[at], sizeof bytes);
-        else
-            std::memcpy(&bytes, &text[at], group);
-        const auto groups = std::bit_cast<std::array<uint64_t, 2>>(
-            in_range(bytes, '0', '9') | in_range(bytes | 0x20, 'a', 'f'));
-        for (size_t half = 0; half < groups.size(); ++half) {
-            size_t start = at + half * group;
-            if (groups[half] != UINT64_MAX || start < end) [[likely]]
-                continue;
-            for (end = start + group; end < text.size() && is_hex(text[end]);)
-                ++end;
-            while (start != 0 && is_hex(text[start - 1]))
-                --start;
-            if (end - start >= long_length)
-                visit(start, end);
-        }
-    }
-}
-
 // Eight digits with no letter among them are a count, unless the text around them says otherwise.
 bool stands_as_address(string_view before, string_view after) {
     if (before.ends_with("[<") || before.ends_with(';') || before.ends_with("call_site="))
@@ -113,7 +86,7 @@ void scan_addresses(string_view text, std::vector<FoundAddress> &found, const Ta
     if (target.word_size == 4)
         for_each_run(text, short_length, is_hex, read);
     else
-        for_each_long_run(text, read);
+        for_each_run(text, long_length, is_hex, read);
 }
 
 void gather_addresses(string_view text, std::vector<uint64_t> &addresses) {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <cstring>
-#include <endian.h>
 #include <ksymres/ksymres.h>
 #include <string>
 
@@ -19,7 +17,7 @@ public:
             most > buffer_.size())
             buffer_.resize(2 * most);
 
-        char *end = put_hex(put_hex(&buffer_[used_], entry.address >> 32), entry.address);
+        char *end = put_hex(&buffer_[used_], entry.address);
         *end++ = ' ';
         *end++ = entry.type;
         *end++ = ' ';
@@ -36,17 +34,11 @@ public:
 private:
     static char *put(char *end, std::string_view text) { return end + text.copy(end, text.size()); }
 
-    // Eight digits at once: spreads the nibbles over the bytes of a word, and makes each a digit.
-    static char *put_hex(char *end, uint32_t value) {
-        constexpr uint64_t each_byte = 0x0101010101010101;
-        uint64_t digits = value;
-        digits = (digits | digits << 16) & 0x0000ffff0000ffff;
-        digits = (digits | digits << 8) & 0x00ff00ff00ff00ff;
-        digits = (digits | digits << 4) & 0x0f * each_byte;
-        const uint64_t letters = (digits + 6 * each_byte) >> 4 & each_byte;
-        digits = htobe64(digits + '0' * each_byte + ('a' - '0' - 10) * letters);
-        std::memcpy(end, &digits, sizeof digits);
-        return end + sizeof digits;
+    static char *put_hex(char *end, uint64_t value) {
+        constexpr int digits = 16;
+        for (int i = digits - 1; i >= 0; --i, value >>= 4)
+            end[i] = "0123456789abcdef"[value & 15];
+        return end + digits;
     }
 
     std::string buffer_;
