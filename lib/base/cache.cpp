@@ -38,6 +38,19 @@ std::string environment(const char *name) {
     return value ? value : "";
 }
 
+// KSYMRES_CACHE_DIR, else /var/cache/ksymres for root, else the XDG folder. Empty if there is none.
+std::string cache_directory() {
+    if (std::string chosen = environment("KSYMRES_CACHE_DIR"); !chosen.empty())
+        return chosen;
+    // Under sudo, HOME may be someone else's.
+    if (geteuid() == 0)
+        return "/var/cache/ksymres";
+    if (const std::string xdg = environment("XDG_CACHE_HOME"); xdg.starts_with('/'))
+        return xdg + "/ksymres";
+    const std::string home = environment("HOME");
+    return home.empty() ? "" : home + "/.cache/ksymres";
+}
+
 void make_directories(const std::string &path) {
     for (size_t end = 0; end != std::string::npos;) {
         end = path.find('/', end + 1);
@@ -118,18 +131,6 @@ std::optional<PagedBytes> open_sealed(const std::string &name, bool reads_all) {
 }
 
 } // namespace
-
-std::string cache_directory() {
-    if (std::string chosen = environment("KSYMRES_CACHE_DIR"); !chosen.empty())
-        return chosen;
-    // Under sudo, HOME may be someone else's.
-    if (geteuid() == 0)
-        return "/var/cache/ksymres";
-    if (const std::string xdg = environment("XDG_CACHE_HOME"); xdg.starts_with('/'))
-        return xdg + "/ksymres";
-    const std::string home = environment("HOME");
-    return home.empty() ? "" : home + "/.cache/ksymres";
-}
 
 std::optional<Bytes> load_cached(const std::string &name) {
     const std::optional<PagedBytes> content = open_sealed(name, true);

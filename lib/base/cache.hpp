@@ -7,9 +7,6 @@
 
 namespace ksr {
 
-// KSYMRES_CACHE_DIR, else /var/cache/ksymres for root, else the XDG folder. Empty if there is none.
-std::string cache_directory();
-
 // The content as it was stored, aligned to 8 bytes, if the file is whole, belongs to the caller or
 // root, and nobody else can write it. A name is HEX.symbolsN, HEX.linesN or HEX.kernelN, where N
 // changes whenever the content's format does.

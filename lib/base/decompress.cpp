@@ -6,6 +6,7 @@
 #include "base/little_endian.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace ksr {
 namespace {
@@ -28,8 +29,7 @@ uint64_t expected_size(std::string_view packed) {
     return size / 32 <= packed.size() ? size : 0;
 }
 
-} // namespace
-
+// In constant memory. Returns how many bytes of the input it used.
 size_t unpack_in_pieces(std::string_view packed, size_t limit, const std::string &path,
                         const std::function<void(std::string_view)> &take) {
     std::string piece(size_t{1} << 17, '\0');
@@ -55,6 +55,8 @@ size_t unpack_in_pieces(std::string_view packed, size_t limit, const std::string
     }
     return packed.size() - input.size();
 }
+
+} // namespace
 
 Unpacked unpack(std::string_view packed, size_t limit, const std::string &path) {
     // What outgrows both this and its stated size is only measured at first, and unpacked again if

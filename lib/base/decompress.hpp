@@ -6,7 +6,6 @@
 
 #include "base/decompressor.hpp"
 
-#include <functional>
 #include <string>
 
 namespace ksr {
@@ -23,10 +22,6 @@ struct Unpacked {
 // Unpacks the stream at the start of the input, and any that follow it directly. It stops at other
 // bytes, such as padding or the rest of a boot image.
 Unpacked unpack(std::string_view packed, size_t limit, const std::string &path);
-
-// The same, a piece at a time, in constant memory. Returns how many bytes of the input it used.
-size_t unpack_in_pieces(std::string_view packed, size_t limit, const std::string &path,
-                        const std::function<void(std::string_view)> &take);
 
 // Content that is not compressed comes back as it is.
 std::string decompress(std::string content, size_t limit, const std::string &path);
