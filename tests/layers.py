@@ -9,6 +9,8 @@ from pathlib import Path
 LAYERS = ["base", "core", "table", "formats", "host", "live", "lines", "logs", "explain", "api"]
 PRIVATE = {*LAYERS, "ksymres", "preload"}
 PUBLIC_API_ONLY = ("lib/include/", "bindings/", "docs/examples/")
+# Plumbing in a header, which knows nothing of the kernel.
+SHARED_WITH_ADAPTERS = '#include "base/fd.hpp"'
 
 
 def allowed_in(path: str) -> set[str]:
@@ -29,6 +31,8 @@ def main() -> int:
     for path in sys.argv[1:]:
         forbidden = PRIVATE - allowed_in(path)
         for number, line in enumerate(Path(path).read_text().splitlines(), 1):
+            if line == SHARED_WITH_ADAPTERS and path.startswith("tools/preload/adapters/"):
+                continue
             # The public headers are <ksymres/...>, and the tool's are "ksymres/...".
             found = re.match(r'\s*#\s*include\s*(?:"|<(?!ksymres/))(?:\.\./)*(\w+)/', line)
             if found and found[1] in forbidden:

@@ -26,19 +26,6 @@ void require_writable(const std::string &path, size_t size) {
 
 } // namespace
 
-Fd::Fd(int fd) : fd_(fd) {
-    if (fd < 0 || fd > STDERR_FILENO)
-        return;
-    const bool closes_on_exec = fcntl(fd, F_GETFD) & FD_CLOEXEC;
-    fd_ = fcntl(fd, closes_on_exec ? F_DUPFD_CLOEXEC : F_DUPFD, STDERR_FILENO + 1);
-    close(fd);
-}
-
-Fd::~Fd() {
-    if (fd_ >= 0)
-        close(fd_);
-}
-
 Bytes Bytes::from(std::string content) {
     auto owner = std::make_shared<const std::string>(std::move(content));
     return {*owner, owner};

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/fd.hpp"
+
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -10,27 +12,6 @@
 #include <utility>
 
 namespace ksr {
-
-// Owns a descriptor, or the -1 of a failed call. One that took the place of a closed standard
-// input, output or error is moved, so use get() from then on.
-class Fd {
-public:
-    Fd() : fd_(-1) {}
-    explicit Fd(int fd);
-    Fd(Fd &&other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-    Fd &operator=(Fd &&other) noexcept {
-        std::swap(fd_, other.fd_);
-        return *this;
-    }
-    ~Fd();
-
-    int get() const { return fd_; }
-    explicit operator bool() const { return fd_ >= 0; }
-    int release() { return std::exchange(fd_, -1); }
-
-private:
-    int fd_;
-};
 
 // Read-only bytes, and a share in whatever keeps them alive: pages or a string.
 struct Bytes {

@@ -2,7 +2,7 @@
 //
 // A process's copy of /proc/kallsyms. It is a sealed memfd, so it has no name that others could
 // open, and it serves every open until a module or a BPF program comes or goes.
-#include "preload/adapters/descriptor.hpp"
+#include "base/fd.hpp"
 #include "preload/adapters/entry_points.hpp"
 #include "preload/adapters/kallsyms_lines.hpp"
 #include "preload/adapters/service.hpp"
@@ -39,7 +39,7 @@ bool shows_addresses(int real) {
     return false;
 }
 
-void append(const Descriptor &file, std::string_view text) {
+void append(const ksr::Fd &file, std::string_view text) {
     while (!text.empty()) {
         const ssize_t written = write(file.get(), text.data(), text.size());
         require(written > 0, "write the copy");
@@ -47,7 +47,7 @@ void append(const Descriptor &file, std::string_view text) {
     }
 }
 
-void write_from_index(const Descriptor &file, const ksymrespp::Resolver &resolver) {
+void write_from_index(const ksr::Fd &file, const ksymrespp::Resolver &resolver) {
     KallsymsLines block;
     resolver.lookup(nullptr, [&](const ksymres_entry &entry) {
         block.add(entry);
@@ -59,7 +59,7 @@ void write_from_index(const Descriptor &file, const ksymrespp::Resolver &resolve
     append(file, block.text());
 }
 
-void write_from_real_file(const Descriptor &file, int real) {
+void write_from_real_file(const ksr::Fd &file, int real) {
     std::string block(block_size, '\0');
     for (off_t offset = 0;;) {
         const ssize_t count = pread(real, block.data(), block.size(), offset);
@@ -92,7 +92,7 @@ public:
             now != generation_ || !is_still_open())
             renew(now, real);
         const std::string path = "/proc/thread-self/fd/" + std::to_string(fd_);
-        const Descriptor reopened(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+        const ksr::Fd reopened(open(path.c_str(), O_RDONLY | O_CLOEXEC));
         const int flags = fcntl(real, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0;
         require(reopened && dup3(reopened.get(), real, flags) >= 0, "open the copy");
     }
@@ -121,7 +121,7 @@ private:
         if (std::exchange(generation_, generation) != generation && !resolver)
             throw std::runtime_error("the backend is kallsyms");
 
-        const Descriptor file(memfd_create("kallsyms", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+        const ksr::Fd file(memfd_create("kallsyms", MFD_CLOEXEC | MFD_ALLOW_SEALING));
         require(file && fchmod(file.get(), S_IRUSR) == 0, "create the copy");
         if (resolver)
             write_from_index(file, *resolver);
@@ -130,7 +130,7 @@ private:
         keep(file);
     }
 
-    void keep(const Descriptor &file) {
+    void keep(const ksr::Fd &file) {
         // Out of the way of the low numbers that programs and shell scripts count on.
         constexpr int lowest_number = 200;
         constexpr int seals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL;

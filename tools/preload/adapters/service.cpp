@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "preload/adapters/service.hpp"
 
-#include "preload/adapters/descriptor.hpp"
+#include "base/fd.hpp"
 #include "preload/adapters/entry_points.hpp"
 
 #include <cstdlib>
@@ -23,7 +23,7 @@ Stats *map_stats() {
     if (!path || readlink(path, target, sizeof target - 1) < 0 ||
         !std::strstr(target, stats_memfd_name))
         return nullptr;
-    const Descriptor file(open(path, O_RDWR | O_CLOEXEC));
+    const ksr::Fd file(open(path, O_RDWR | O_CLOEXEC));
     if (!file || fcntl(file.get(), F_GET_SEALS) <= 0 ||
         lseek(file.get(), 0, SEEK_END) != sizeof(Stats))
         return nullptr;
