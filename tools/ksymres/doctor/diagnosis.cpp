@@ -83,14 +83,14 @@ Problem not_installed() {
     const std::string release = kernel_release();
     const std::string cure = install_command() + " && sudo modprobe ksymres";
     std::string others;
-    for (const std::string &other : host::kernels_with_module())
+    for (const std::string &other : host::kernels_with_kmod())
         others += (others.empty() ? "" : ", ") + other;
     if (others.empty())
         return {"not-installed", "the module is not installed", cure};
     return {"other-kernel", "the module is built for " + others + ", but this is " + release, cure};
 }
 
-std::optional<Problem> signature_problem(const host::ModuleFile &file) {
+std::optional<Problem> signature_problem(const host::KmodFile &file) {
     // An empty version means that modinfo is missing, so that the signer is not known either.
     if (!host::enforces_signatures() || file.version.empty())
         return std::nullopt;
@@ -119,7 +119,7 @@ Problem why_not_loaded() {
                 "kernel.modules_disabled forbids loading modules until a reboot",
                 "echo ksymres | sudo tee /etc/modules-load.d/ksymres.conf  # then reboot"};
 
-    const std::optional<host::ModuleFile> file = host::installed_module();
+    const std::optional<host::KmodFile> file = host::installed_kmod();
     if (!file && host::in_container() && !host::exists("/lib/modules/" + release))
         return {"not-loaded", "the module is not loaded, and a container cannot tell why",
                 "sudo modprobe ksymres  # on the host"};
@@ -174,7 +174,7 @@ std::optional<Problem> device_problem(int error, bool has_access) {
 
 Problem abi_mismatch() {
     const std::string loaded = host::first_line("/sys/module/ksymres/version");
-    const std::optional<host::ModuleFile> file = host::installed_module();
+    const std::optional<host::KmodFile> file = host::installed_kmod();
     const bool awaits_reload =
         file && file->version == ksymres_version() && file->version != loaded;
     return {"abi-mismatch",
@@ -183,7 +183,7 @@ Problem abi_mismatch() {
             awaits_reload ? reload : install_command() + " && " + reload};
 }
 
-std::optional<Problem> module_problem(ksymres_backend backend, int error, bool has_access) {
+std::optional<Problem> kmod_problem(ksymres_backend backend, int error, bool has_access) {
     if (!host::exists("/sys/module/ksymres"))
         return why_not_loaded();
     if (backend == KSYMRES_BACKEND_MODULE)
@@ -201,7 +201,7 @@ Problems diagnose(ksymres_backend backend, const ksymrespp::Error &failure) {
     const Problems access = access_problems(backend);
     Problems problems;
     if (backend == KSYMRES_BACKEND_MODULE || backend == KSYMRES_BACKEND_NETLINK)
-        if (auto problem = module_problem(backend, failure.code(), access.empty()))
+        if (auto problem = kmod_problem(backend, failure.code(), access.empty()))
             problems.push_back(std::move(*problem));
     if (backend == KSYMRES_BACKEND_NETLINK && failure.code() == ELIBACC)
         problems.push_back(

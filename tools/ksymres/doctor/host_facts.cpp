@@ -45,7 +45,7 @@ std::string field(std::string_view text, const std::string &key) {
 }
 
 // The module's path in the index that depmod wrote to a folder, or nothing.
-std::string indexed_module(const std::string &folder) {
+std::string indexed_kmod(const std::string &folder) {
     const std::string index = content_of(folder + "/modules.dep");
     for (std::string_view rest = index; !rest.empty();) {
         const std::string_view line = take_line(rest);
@@ -118,23 +118,23 @@ std::optional<bool> trusts_signer(std::string_view signer) {
     return trusted;
 }
 
-std::vector<std::string> kernels_with_module() {
+std::vector<std::string> kernels_with_kmod() {
     std::vector<std::string> releases;
     for (const std::string &folder : matching_paths("/lib/modules/*"))
-        if (exists(indexed_module(folder)))
+        if (exists(indexed_kmod(folder)))
             releases.push_back(folder.substr(folder.rfind('/') + 1));
     return releases;
 }
 
-std::optional<ModuleFile> installed_module() {
-    const std::string path = indexed_module("/lib/modules/" + kernel_release());
+std::optional<KmodFile> installed_kmod() {
+    const std::string path = indexed_kmod("/lib/modules/" + kernel_release());
     if (!exists(path))
         return std::nullopt;
     // modinfo knows every compression and signature format that this system's modules use.
     const std::string info = output_of("PATH=/usr/sbin:/sbin:$PATH modinfo ksymres 2>/dev/null");
     const std::string magic = field(info, "vermagic");
-    return ModuleFile{path, field(info, "version"), magic.substr(0, magic.find(' ')),
-                      field(info, "signer")};
+    return KmodFile{path, field(info, "version"), magic.substr(0, magic.find(' ')),
+                    field(info, "signer")};
 }
 
 } // namespace ksr::tool::host

@@ -29,10 +29,10 @@ bool enforces_signatures();
 std::optional<bool> trusts_signer(std::string_view signer);
 
 // The kernels that modprobe would find a ksymres.ko for.
-std::vector<std::string> kernels_with_module();
+std::vector<std::string> kernels_with_kmod();
 
 // What is not known is empty.
-struct ModuleFile {
+struct KmodFile {
     std::string path;
     std::string version;
     std::string built_for;
@@ -40,6 +40,6 @@ struct ModuleFile {
 };
 
 // The ksymres.ko that modprobe would load now.
-std::optional<ModuleFile> installed_module();
+std::optional<KmodFile> installed_kmod();
 
 } // namespace ksr::tool::host
