@@ -65,6 +65,11 @@ std::optional<Number> take_address_back(string_view &text) {
     return number;
 }
 
+// Where most 64-bit kernels are, so that such a number needs no Target.
+bool is_in_top_quarter(uint64_t value) {
+    return value >> 62 == 3;
+}
+
 bool is_name(string_view word) {
     return !word.empty() && !is_digit(word[0]) && std::ranges::any_of(word, is_letter);
 }
@@ -92,7 +97,7 @@ private:
 // In a frame, the text vouches for eight digits. Elsewhere only the kernel's word size does.
 bool LineParser::is_kernel(const Number &number, bool is_in_frame) const {
     // The last page holds masks, error codes and perf's markers.
-    if (number.value >> 62 == 3)
+    if (is_in_top_quarter(number.value))
         return number.value < -uint64_t{4096};
     if (number.digits == 8 && number.value >= 0x40000000 && number.value < 0xfffff000)
         return is_in_frame || (target().word_size == 4 && target().may_be_kernel(number.value));
@@ -184,7 +189,7 @@ std::optional<TextFrame> LineParser::around_plus(size_t plus) const {
         rest = text;
     }
     if (frame.size == 0)
-        take_perf_object(rest, frame, number && number->value >> 62 == 3);
+        take_perf_object(rest, frame, number && is_in_top_quarter(number->value));
     if (number) {
         set_address(frame, *number);
         // Only kernels print a size or brackets. Other frames can be from user space.
@@ -204,7 +209,7 @@ void LineParser::take_name_beside(string_view &before, string_view &rest, TextFr
         TextFrame named = frame;
         take_module_of(after, named);
         if (closer.empty())
-            take_perf_object(after, named, frame.address >> 62 == 3);
+            take_perf_object(after, named, is_in_top_quarter(frame.address));
         const bool is_first = trim(message_of(before).text).empty();
         const bool is_frame =
             named.has_object || (closer.empty() ? trim(after).empty() && is_first &&
@@ -275,7 +280,7 @@ std::optional<TextFrame> LineParser::around_number(size_t start, size_t end) con
     frame.address = number->value;
     take_name_beside(before, rest, frame);
     if (!frame.has_object) {
-        take_perf_object(rest, frame, frame.address >> 62 == 3);
+        take_perf_object(rest, frame, is_in_top_quarter(frame.address));
         take_module_of(rest, frame);
     }
     const bool is_in_frame = frame.is_bracketed || is_twice || !frame.module.empty() ||

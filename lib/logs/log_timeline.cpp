@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "logs/log_timeline.hpp"
 
-#include "base/hex.hpp"
 #include "core/grammar.hpp"
 #include "logs/words.hpp"
 
@@ -51,11 +50,6 @@ std::optional<std::string> Boot::contradicts_boot(const ksymres_kernel &kernel) 
     if (!reason && ended && kernel.boot_id && boot_id.empty() && !kernel_offset)
         reason = "part of the text is from an earlier boot";
     return reason;
-}
-
-std::string Boot::cure() const {
-    return "give that boot's --snapshot, or its --vmlinux and --slide" +
-           (kernel_offset ? ' ' + hex(kernel_offset->slide) : "");
 }
 
 // Of the line that holds a byte of the plain text.

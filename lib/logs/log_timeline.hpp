@@ -39,8 +39,6 @@ struct Boot {
     // cannot.
     std::optional<std::string> contradicts_build(const ksymres_kernel &kernel) const;
     std::optional<std::string> contradicts_boot(const ksymres_kernel &kernel) const;
-    // The options that give symbols which are.
-    std::string cure() const;
 };
 
 // Divides a log into boots. A clue speaks for the lines before it too: a report names its release

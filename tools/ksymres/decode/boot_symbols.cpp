@@ -25,6 +25,11 @@ std::string describe(const Anchor &anchor) {
 
 } // namespace
 
+std::string cure_for(const Boot &boot) {
+    return "give that boot's --snapshot, or its --vmlinux and --slide" +
+           (boot.kernel_offset ? ' ' + hex(boot.kernel_offset->slide) : "");
+}
+
 void Placement::resolve(std::span<const uint64_t> addresses, std::vector<ksymres_symbol> &symbols,
                         unsigned flags) const {
     if (basis != none && shift == 0 && !core_only)
@@ -153,7 +158,7 @@ Placement BootSymbols::from_headers(const Boot &boot) {
             return {&resolver_, Placement::kernel_offset, offset->slide};
     }
     if (const auto reason = boot.contradicts_boot(kernel))
-        return refusal(*reason + "; " + boot.cure());
+        return refusal(*reason + "; " + cure_for(boot));
     if (is_image && !slide_is_given_ && boot.is_from_kernel && may_be_randomized())
         return refusal("the text has no Kernel Offset and no name beside an address, so its KASLR "
                        "slide is not known; give that boot's --snapshot or --slide, which is 0 "
@@ -165,7 +170,7 @@ Placement BootSymbols::from_headers(const Boot &boot) {
 
 Placement BootSymbols::judge(const Boot &boot) {
     if (const auto reason = boot.contradicts_build(resolver_.kernel())) {
-        Placement placement = refusal(*reason + "; " + boot.cure());
+        Placement placement = refusal(*reason + "; " + cure_for(boot));
         placement.is_other_kernel = true;
         return placement;
     }
@@ -200,7 +205,7 @@ Placement BootSymbols::misfit_refusal(const Anchor &anchor, const Boot &boot) co
                    ", which does not fit the symbols, so it is from another "
                    "boot or kernel" +
                    (tells_more ? " (its release is " + boot.release + ")" : "") + "; " +
-                   boot.cure());
+                   cure_for(boot));
 }
 
 const Placement &BootSymbols::place(const Boot &boot) {

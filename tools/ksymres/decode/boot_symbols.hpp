@@ -9,6 +9,9 @@
 
 namespace ksr::tool {
 
+// The options that would give this boot's symbols.
+std::string cure_for(const Boot &boot);
+
 // How the addresses of one boot in a log relate to a resolver's.
 struct Placement {
     enum Basis {

@@ -82,7 +82,7 @@ LogSources::Symbols *LogSources::named_symbols() {
         named_ = std::make_unique<Symbols>(source_.open(), false);
     } catch (const ksymrespp::Error &error) {
         cannot_open_.objection =
-            std::string(error.what()) + ". For a log of another boot, " + Boot().cure();
+            std::string(error.what()) + ". For a log of another boot, " + cure_for(Boot());
     }
     return named_.get();
 }
