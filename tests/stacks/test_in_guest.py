@@ -90,7 +90,7 @@ def test_a_module_whose_place_another_has_taken(ksymres, perf, one_place):
     shell(f"umount {installed}")
 
 
-def test_a_module_with_no_recorded_build_id_must_be_the_load_that_perf_saw(ksymres, perf, one_place):
+def test_a_module_with_no_recorded_build_id_is_the_load_that_perf_saw(ksymres, perf, one_place):
     def reload():
         shell(f"rmmod ksymres_fixture; sleep 1; insmod {os.environ['KSYMRES_FIXTURE_KO']}")
         return start_of("ksymres_fixture")
