@@ -22,6 +22,11 @@ void ksr::forbid_downloads(ksymres_lines *lines) {
     lines->resolver.finder().forbid_downloads();
 }
 
+void ksr::shorten_notices(ksymres_lines *lines) {
+    const std::lock_guard lock(lines->mutex);
+    lines->resolver.finder().be_brief();
+}
+
 namespace {
 
 // Large batches are cut up, so that the copies stay small.

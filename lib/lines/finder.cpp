@@ -132,13 +132,14 @@ std::unique_ptr<DebugImage> Finder::load(Search &search, const std::string &path
                    !release_.empty() && !found.empty() && found != release_) {
             throw Error(ESTALE, path + " is for " + found + ", not " + release_);
         }
-        if (!file->has_dwarf())
-            throw Error(ENODATA, no_dwarf(path));
-        return DebugImage::from_file(std::move(file), notices_);
+        if (file->has_dwarf())
+            return DebugImage::from_file(std::move(file), notices_);
+        if (!is_brief_)
+            add_once(search.refusals, no_dwarf(path));
     } catch (const Error &error) {
         refuse(search, error);
-        return nullptr;
     }
+    return nullptr;
 }
 
 std::unique_ptr<DebugImage> Finder::at(Search &search, const std::string &path) {
@@ -297,6 +298,8 @@ std::unique_ptr<DebugImage> Finder::find(Search &search) {
             if (Search quiet{search.module, search.build_id};
                 !image && other.name != running_release_)
                 image = in_release(quiet, other.name);
+    if (is_brief_)
+        search.places.clear();
     return image ? std::move(image) : from_servers(search);
 }
 

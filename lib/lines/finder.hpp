@@ -45,6 +45,8 @@ public:
     std::vector<std::string> given_modules() const;
 
     void forbid_downloads() { may_download_ = false; }
+    // A failed search then lists neither its places nor the stripped files that it met.
+    void be_brief() { is_brief_ = true; }
 
 private:
     struct GivenFile {
@@ -77,6 +79,7 @@ private:
     std::chrono::steady_clock::time_point listings_expire_;
     Debuginfod servers_{notices_};
     bool may_download_ = true;
+    bool is_brief_ = false;
 };
 
 } // namespace ksr

@@ -63,6 +63,8 @@ def test_an_address_pasted_with_its_label(ksymres, pasted):
     ("vfs_read", "ksymres lookup NAME"),
     ("vfs_read+0x17/0x90", "ksymres decode FRAME"),
     ("README.md", "ksymres annotate FILE"),
+    ("README.md", "ksymres stacks FILE"),
+    ("fs/read_write.c:493", "ksymres lookup FILE:LINE"),
     ("docter", "type doctor"),
     (f"kernel: fault at {READ}", "pipe it to: ksymres annotate"),
 ])

@@ -75,11 +75,8 @@ Examples:
 
     int run(Output &output) override {
         take_debug_files();
-        // --explain has its use without debug files.
-        const bool needs_lines = !explain_ || lines_.are_given();
-        Decoder decoder(
-            {source_, lines_, release_, needs_lines ? print_notice : print_brief_notice}, style(),
-            output);
+        lines_.is_brief = explain_; // which has its use without debug files
+        Decoder decoder({source_, lines_, release_}, style(), output);
         if (std::ranges::any_of(operands_, is_frame))
             return decode_arguments(decoder);
         if (const auto name = std::ranges::find_if(operands_, is_bare_name);

@@ -4,6 +4,7 @@
 #include "base/json_writer.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/input/address_list.hpp"
+#include "ksymres/input/advice.hpp"
 #include "ksymres/options/source_options.hpp"
 
 #include <algorithm>
@@ -51,10 +52,8 @@ std::string advise_on_argument(std::string_view token) {
     if (access(word.c_str(), F_OK) == 0)
         return "for an oops, use: ksymres decode --explain FILE; for a list: ksymres explain < "
                "FILE";
-    if (word.find("+0x") != word.npos)
-        return "it has a name already; for its source line, use: ksymres decode FRAME; for its "
-               "address: ksymres lookup FRAME";
-    return "for the address of a name, use: ksymres lookup NAME";
+    const char *advice = advise_on_place(word);
+    return advice ? advice : name_advice;
 }
 
 constexpr const char *text_advice =
@@ -98,8 +97,7 @@ Exit status: 0 all explained; 1 some are unknown; 2 bad usage or input; 3 no sou
             list.set_kernel(*resolver_);
         if (!source_.is_live() || !machine_.empty()) {
             const Target own = resolver_ ? target_of(resolver_->get()) : Target{};
-            target_ = machine_.empty() ? own : Target::of_machine(machine_, own.text_start);
-            list.set_target(target_);
+            list.set_target(machine_.empty() ? own : Target::of_machine(machine_, own.text_start));
         }
 
         if (streaming) {
@@ -153,10 +151,6 @@ private:
     // Empties the list.
     void answer(const ksymrespp::Explainer &explainer, std::vector<uint64_t> &values,
                 Output &output) {
-        // Debuggers and signed numbers extend a 32-bit value with ones.
-        if (target_.word_size == 4)
-            for (uint64_t &value : values)
-                value &= ~value >> 31 == 0 ? UINT32_MAX : UINT64_MAX;
         explainer.explain(values, [&](const ksymres_explanation &explanation) {
             any_unknown_ |= explanation.kind == KSYMRES_KIND_UNKNOWN;
             (json_ ? put_record : put_line)(output, explanation);
@@ -169,7 +163,6 @@ private:
     bool json_ = false;
     std::vector<std::string> operands_;
     std::optional<ksymrespp::Resolver> resolver_;
-    Target target_; // only of another host
     std::string why_no_resolver_;
     bool any_unknown_ = false;
 };

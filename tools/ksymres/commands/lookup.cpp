@@ -92,10 +92,8 @@ private:
 
     const ksymrespp::Lines &lines() {
         const char *release = resolver_->kernel().release;
-        // A search opens every module, so the whole story of what is missing would be long.
-        const auto notify = line_options_.paths.empty() ? print_brief_notice : print_notice;
         return lines_ ? *lines_
-                      : lines_.emplace(line_options_.open(source_, release ? release : "", notify));
+                      : lines_.emplace(line_options_.open(source_, release ? release : ""));
     }
 
     bool keeps(const ksymres_symbol &symbol) {
@@ -254,7 +252,7 @@ private:
     }
 
     SourceOptions source_;
-    LineOptions line_options_;
+    LineOptions line_options_{.is_brief = true}; // since a search opens every module
     std::vector<std::string> operands_;
     std::vector<std::string> inlined_;
     std::vector<std::string> in_files_;

@@ -4,6 +4,7 @@
 #include "ksymres/command.hpp"
 #include "ksymres/coprocess.hpp"
 #include "ksymres/input/address_list.hpp"
+#include "ksymres/input/advice.hpp"
 #include "ksymres/input/near_names.hpp"
 #include "ksymres/options/line_options.hpp"
 #include "ksymres/options/source_options.hpp"
@@ -39,9 +40,10 @@ constexpr const char *text_advice = "for addresses within text, pipe it to: ksym
 std::string advise_on_argument(std::string_view token, const std::vector<std::string> &arguments) {
     const std::string word(token);
     if (access(word.c_str(), F_OK) == 0)
-        return "to read a file, use: ksymres annotate FILE, ksymres decode FILE or ksymres < FILE";
-    if (word.find("+0x") != word.npos)
-        return "it has a name already; for its source line, use: ksymres decode FRAME";
+        return "to read a file, use: ksymres annotate FILE, ksymres decode FILE or ksymres < FILE; "
+               "for a profile: ksymres stacks FILE";
+    if (const char *advice = advise_on_place(word))
+        return advice;
     if (std::ranges::count(arguments, word) == 0)
         return text_advice;
     NearNames near(word);
@@ -49,8 +51,7 @@ std::string advise_on_argument(std::string_view token, const std::vector<std::st
         if (!entry.name.empty())
             near.consider(entry.name, nullptr);
     const std::string command = near.list();
-    return (command.empty() ? "" : "for the command, type " + command + "; ") +
-           "for the address of a name, use: ksymres lookup NAME";
+    return (command.empty() ? "" : "for the command, type " + command + "; ") + name_advice;
 }
 
 // Resolves addresses and writes a line for each.
@@ -70,20 +71,12 @@ public:
 
     const ksymrespp::Resolver &resolver() const { return resolver_; }
 
-    // Asking the running kernel would slow every start.
-    void learn_word_size() { has_short_words_ = target_of(resolver_.get()).word_size == 4; }
-
     // Empties the list.
     void answer(std::vector<uint64_t> &addresses) {
         if (style_.strip_tags)
             for (const uint64_t text = resolver_.kernel().text_start;
                  uint64_t & address : addresses)
                 address = strip_tags(address, text);
-        // MIPS, debuggers and signed numbers extend a 32-bit address with ones.
-        if (has_short_words_)
-            for (uint64_t &address : addresses)
-                if (~address >> 31 == 0)
-                    address &= UINT32_MAX;
         // Few enough for the answers to stay in the processor's cache until they are written.
         constexpr size_t batch_size = 2048;
         for (std::span<const uint64_t> rest = addresses; !rest.empty();) {
@@ -150,7 +143,6 @@ private:
     std::vector<ksymres_symbol> symbols_;
     std::optional<ksymrespp::Lines> lines_;
     std::vector<ksymres_source> sources_;
-    bool has_short_words_ = false;
     bool all_resolved_ = true;
 };
 
@@ -171,8 +163,6 @@ public:
         if (coprocess_)
             return run_coprocess(output);
         Answerer answerer(source_.open(), style_.style(), json_, output);
-        if (!source_.is_live())
-            answerer.learn_word_size();
         if (with_lines_)
             answerer.add_lines(lines_, source_);
         else if (lines_.are_given())
@@ -193,6 +183,8 @@ public:
                 return streaming ? text_advice : advise_on_argument(token, operands_);
             });
         list.set_kernel(answerer.resolver());
+        if (!source_.is_live())
+            list.set_target(target_of(answerer.resolver().get()));
 
         if (streaming) {
             if (isatty(STDIN_FILENO) && operands_.empty())

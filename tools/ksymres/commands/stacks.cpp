@@ -114,9 +114,7 @@ Examples:
         if (!profile.why_no_lines.empty())
             warn("no inlined calls: " + profile.why_no_lines);
         else if (wants_lines_)
-            profile.add_lines(
-                lines_.open(source_, profile.release,
-                            lines_.paths.empty() ? print_brief_notice : print_notice));
+            profile.add_lines(lines_.open(source_, profile.release));
 
         const std::string title = path == "-" ? "Flame graph" : path.substr(path.rfind('/') + 1);
         if (to_file)
@@ -187,7 +185,7 @@ private:
     std::string output_path_;
     bool wants_lines_ = false;
     SampleChoice choice_;
-    LineOptions lines_;
+    LineOptions lines_{.is_brief = true};
     SourceOptions source_;
 };
 

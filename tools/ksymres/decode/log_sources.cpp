@@ -14,10 +14,8 @@ constexpr size_t most_kernels = 16;
 
 } // namespace
 
-LogSources::LogSources(SourceOptions source, LineOptions options, std::string release,
-                       ksymres_notice_handler notify)
-    : source_(std::move(source)), options_(std::move(options)), release_(std::move(release)),
-      notify_(notify) {
+LogSources::LogSources(SourceOptions source, LineOptions options, std::string release)
+    : source_(std::move(source)), options_(std::move(options)), release_(std::move(release)) {
     // Whatever is wrong with the options must show before any text is copied.
     if ((!source_.is_live() && !has_own_image()) || !source_.slide.empty())
         named_ = std::make_unique<Symbols>(source_.open(), !source_.slide.empty());
@@ -72,7 +70,7 @@ const ksymrespp::Lines &LogSources::lines_for(const Boot &boot) {
         return known->second;
     if (lines_.size() == most_kernels)
         lines_.clear();
-    return lines_.emplace(release, options_.open(source_, release, notify_)).first->second;
+    return lines_.emplace(release, options_.open(source_, release)).first->second;
 }
 
 LogSources::Symbols *LogSources::named_symbols() {

@@ -13,8 +13,7 @@ namespace ksr::tool {
 class LogSources {
 public:
     // The release, unless it is empty, overrides what the text says.
-    LogSources(SourceOptions source, LineOptions options, std::string release,
-               ksymres_notice_handler notify = print_notice);
+    LogSources(SourceOptions source, LineOptions options, std::string release);
 
     // Empty if it is not known.
     const std::string &release_of(const Boot &boot) const;
@@ -49,7 +48,6 @@ private:
     SourceOptions source_;
     LineOptions options_;
     std::string release_;
-    ksymres_notice_handler notify_;
     std::string source_release_;
     std::map<std::string, std::string, std::less<>> build_ids_; // of a snapshot, by module
     std::map<std::string, ksymrespp::Lines> lines_;             // by release

@@ -64,6 +64,12 @@ std::string quote_token(std::string_view token) {
     return "'" + std::string(token.substr(0, longest)) + (token.size() > longest ? "...'" : "'");
 }
 
+// MIPS, debuggers and signed numbers extend a 32-bit address with ones.
+inline void AddressList::add(uint64_t value) {
+    const bool is_extended = target_ && target_->word_size == 4 && ~value >> 31 == 0;
+    addresses.push_back(is_extended ? value & UINT32_MAX : value);
+}
+
 void AddressList::read(std::string_view text) {
     while (!text.empty()) {
         if (in_comment_) {
@@ -78,7 +84,7 @@ void AddressList::read(std::string_view text) {
         if (text.size() > digits + 16 && text[digits + 16] == '\n') [[likely]] {
             if (const auto value = parse_sixteen_digits(&text[digits]);
                 value && *value >> 32 != 0) {
-                addresses.push_back(*value);
+                add(*value);
                 text.remove_prefix(digits + 17);
                 ++line_;
                 continue;
@@ -152,7 +158,7 @@ void AddressList::take(std::string_view token) {
     any_exact_ |= parsed.verdict == ParsedAddress::good;
 
     if (parsed.has_value()) {
-        addresses.push_back(parsed.value);
+        add(parsed.value);
     } else if (parsed.verdict == ParsedAddress::withheld) {
         any_withheld_ = true;
         interrupt_(token);

@@ -31,7 +31,7 @@ public:
 
     // From then on, numbers are read as that kernel's. It is asked only about unusual ones.
     void set_kernel(const ksymrespp::Resolver &resolver) { resolver_ = &resolver; }
-    // In place of that kernel's own, or with no kernel.
+    // For a kernel that is not the running one, whose word size is cheap to learn.
     void set_target(const Target &target) { target_ = target; }
 
     // Appends to `addresses`. Pieces may end anywhere between tokens.
@@ -44,6 +44,7 @@ public:
     std::vector<uint64_t> addresses;
 
 private:
+    void add(uint64_t value);
     ParsedAddress parse(std::string_view token) const;
     bool explain_per_cpu(std::string_view token, uint64_t value);
     void tell(std::string_view token, const std::string &problem);

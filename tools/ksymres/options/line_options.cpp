@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/options/line_options.hpp"
 
+#include "api/lines.hpp"
 #include "base/error.hpp"
 #include "base/input.hpp"
 #include "formats/boot_image.hpp"
@@ -20,6 +21,30 @@ std::optional<std::string> release_of_boot_image(const std::string &path) try {
     return image.kernel().release ? std::optional(image.kernel().release) : std::nullopt;
 } catch (const StreamError &) {
     return std::nullopt; // opening it as a debug file will tell why
+}
+
+ksymrespp::Lines LineOptions::open(const SourceOptions &source, std::string release,
+                                   ksymres_notice_handler notify) const {
+    std::vector<const char *> list;
+    if (const auto of_image = release_of_boot_image(source.vmlinux))
+        release = *of_image;
+    else if (!source.vmlinux.empty())
+        list.push_back(source.vmlinux.c_str());
+    for (const std::string &path : paths)
+        list.push_back(path.c_str());
+    list.push_back(nullptr);
+    try {
+        ksymrespp::Lines lines({.paths = list.data(),
+                                .release = release.empty() ? nullptr : release.c_str(),
+                                .notify = notify,
+                                .flags = index ? KSYMRES_LINES_ALWAYS_INDEX : 0});
+        if (is_brief && paths.empty())
+            shorten_notices(lines.get());
+        return lines;
+    } catch (const ksymrespp::Error &error) {
+        const bool unusable = error.code() == EACCES || error.code() == ELIBACC;
+        throw Failure(unusable ? exit_no_source : exit_bad_input, error.what());
+    }
 }
 
 } // namespace ksr::tool

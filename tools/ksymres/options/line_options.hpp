@@ -17,6 +17,8 @@ std::optional<std::string> release_of_boot_image(const std::string &path);
 struct LineOptions {
     std::vector<std::string> paths;
     bool index = false;
+    // Unless there are paths, a missing file's message leaves out the usual places.
+    bool is_brief = false;
 
     void declare(Flags &flags) {
         flags.option("--debug-dir", "DIR", paths,
@@ -28,25 +30,7 @@ struct LineOptions {
 
     // The release is empty if it is not known.
     ksymrespp::Lines open(const SourceOptions &source, std::string release,
-                          ksymres_notice_handler notify = print_notice) const {
-        std::vector<const char *> list;
-        if (const auto of_image = release_of_boot_image(source.vmlinux))
-            release = *of_image;
-        else if (!source.vmlinux.empty())
-            list.push_back(source.vmlinux.c_str());
-        for (const std::string &path : paths)
-            list.push_back(path.c_str());
-        list.push_back(nullptr);
-        try {
-            return ksymrespp::Lines({.paths = list.data(),
-                                     .release = release.empty() ? nullptr : release.c_str(),
-                                     .notify = notify,
-                                     .flags = index ? KSYMRES_LINES_ALWAYS_INDEX : 0});
-        } catch (const ksymrespp::Error &error) {
-            const bool unusable = error.code() == EACCES || error.code() == ELIBACC;
-            throw Failure(unusable ? exit_no_source : exit_bad_input, error.what());
-        }
-    }
+                          ksymres_notice_handler notify = print_notice) const;
 };
 
 } // namespace ksr::tool

@@ -4,7 +4,6 @@
 #include "base/escape.hpp"
 #include "base/json_writer.hpp"
 #include "ksymres/output/failure.hpp"
-#include "logs/words.hpp"
 
 #include <array>
 #include <cstdio>
@@ -132,20 +131,6 @@ void print_notice(const ksymres_notice *notice, void * /*context*/) {
     if (notice->done < notice->total)
         std::fprintf(stderr, "ksymres: %s: %d%%", printable(text).c_str(),
                      static_cast<int>(100 * notice->done / notice->total));
-}
-
-void print_brief_notice(const ksymres_notice *notice, void *context) {
-    if (notice->type != KSYMRES_NOTICE_WARNING)
-        return print_notice(notice, context);
-    std::string text;
-    for (std::string_view rest = notice->text; !rest.empty();) {
-        const std::string_view line = words::without_newline(words::take_any_line(rest));
-        const bool is_stripped_module =
-            line.starts_with("  /lib/modules/") && line.ends_with(" has no debug info");
-        if (!is_stripped_module && !line.starts_with("  looked in ") && line != "  and more")
-            text.append(text.empty() ? "" : "\n").append(line);
-    }
-    warn(text);
 }
 
 } // namespace ksr::tool

@@ -27,7 +27,5 @@ void put_frame_keys(Output &output, const ksymres_source &source);
 
 // A ksymres_notice_handler that writes to standard error. Progress shows only on a terminal.
 void print_notice(const ksymres_notice *notice, void *context);
-// The same without the usual places that were searched in vain, which can fill a screen.
-void print_brief_notice(const ksymres_notice *notice, void *context);
 
 } // namespace ksr::tool
