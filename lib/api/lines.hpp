@@ -18,7 +18,7 @@ std::string kernel_debug_file(ksymres_lines *lines, const char *build_id = nullp
 // From now on no debuginfod server is asked.
 void forbid_downloads(ksymres_lines *lines);
 
-// From now on the usual places that were searched in vain, which can fill a screen, go untold.
+// From now on the places that were searched in vain, which can fill a screen, go untold.
 void shorten_notices(ksymres_lines *lines);
 
 } // namespace ksr

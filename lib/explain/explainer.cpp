@@ -20,7 +20,7 @@ Explanation describe_symbol(const Symbol &symbol) {
     found.add_text("symbol", symbol.name);
     found.add_text("module", symbol.module ? symbol.module : "");
     found.add_count("offset", symbol.offset);
-    if (!(symbol.flags & KSYMRES_SYMBOL_NO_SIZE))
+    if (has_size(symbol))
         found.add_count("size", symbol.size);
     return found;
 }

@@ -5,11 +5,17 @@
 
 namespace ksr {
 
+bool has_size(const Symbol &symbol) {
+    return !(symbol.flags & KSYMRES_SYMBOL_NO_SIZE) && symbol.size >> 63 == 0;
+}
+
 std::string symbol_text(const Symbol &symbol, unsigned flags) {
     if (!symbol.name)
         return "";
-    std::string text(format_symbol(symbol, flags, {}), '\0');
-    format_symbol(symbol, flags, {text.data(), text.size() + 1});
+    Symbol shown = symbol;
+    shown.flags |= has_size(symbol) ? 0 : KSYMRES_SYMBOL_NO_SIZE;
+    std::string text(format_symbol(shown, flags, {}), '\0');
+    format_symbol(shown, flags, {text.data(), text.size() + 1});
     return text;
 }
 

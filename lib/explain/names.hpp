@@ -27,6 +27,9 @@ public:
     std::string function_at(uint64_t address);
 };
 
+// False too where the kernel has got a negative one, as it may for a module's data.
+bool has_size(const Symbol &symbol);
+
 std::string symbol_text(const Symbol &symbol, unsigned flags = 0);
 
 } // namespace ksr

@@ -79,6 +79,12 @@ std::string other_build(const std::string &path, const std::string &found,
            ", not " + wanted;
 }
 
+bool is_loaded_out_of_tree(const Finder::Search &search) {
+    const auto taints = try_read_file("/sys/module/" + search.module + "/taint");
+    return taints && taints->find('O') != taints->npos &&
+           search.build_id == loaded_build_id(search.module);
+}
+
 std::string no_dwarf(const std::string &path) {
     return path + " has no debug info";
 }
@@ -134,7 +140,9 @@ std::unique_ptr<DebugImage> Finder::load(Search &search, const std::string &path
         }
         if (file->has_dwarf())
             return DebugImage::from_file(std::move(file), notices_);
-        if (!is_brief_)
+        if (!is_brief_ || std::ranges::any_of(folders_, [&](const std::string &folder) {
+                return path.starts_with(folder);
+            }))
             add_once(search.refusals, no_dwarf(path));
     } catch (const Error &error) {
         refuse(search, error);
@@ -291,6 +299,7 @@ std::unique_ptr<DebugImage> Finder::find(Search &search) {
         search.build_id = loaded_build_id(search.module);
     if ((image = by_build_id(search)) || (image = in_release(search, release())))
         return image;
+    search.is_out_of_tree |= is_loaded_out_of_tree(search);
 
     // A record from another machine names no release, and Debian has no build-ID links for kernels.
     if (knows_build && release_.empty())

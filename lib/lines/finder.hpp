@@ -45,7 +45,7 @@ public:
     std::vector<std::string> given_modules() const;
 
     void forbid_downloads() { may_download_ = false; }
-    // A failed search then lists neither its places nor the stripped files that it met.
+    // A failed search then lists no places, and no stripped file outside the given folders.
     void be_brief() { is_brief_ = true; }
 
 private:

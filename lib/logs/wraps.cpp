@@ -4,6 +4,7 @@
 // parted from its frame is left to FrameScanner.
 #include "logs/line_prefix.hpp"
 #include "logs/plain_text.hpp"
+#include "logs/report_wraps.hpp"
 #include "logs/words.hpp"
 
 namespace ksr {
@@ -12,9 +13,6 @@ namespace {
 using namespace words;
 
 constexpr auto is_in_frame = [](char c) { return is_in_name(c) || c == '+' || c == '/'; };
-
-// What goes between the two lines, if they are one.
-using Glue = std::optional<string_view>;
 
 // The lines, split around the words that meet at the break.
 struct Break {
@@ -205,7 +203,7 @@ Glue glue_between(string_view above, string_view below) {
     if (!glue && (at.below.empty() || contains("]>)[- ", at.below.substr(0, 1))) &&
         at.below.substr(0, 96).find_first_of("])") != npos)
         glue = within_brackets(above, at);
-    return glue;
+    return glue ? glue : glue_in_report(above, below);
 }
 
 } // namespace

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """`decode --explain` on made-up reports. tests/explain has real ones."""
+import functools
 import struct
+import textwrap
 
 import pytest
 from made_kernels import RELEASE, Kernel, bz_image, compressed
@@ -154,3 +156,48 @@ def test_an_unknown_value_beside_an_image_asks_for_the_slide(ksymres, image):
     command = "explain", "--vmlinux", image, hex(TRAP + SLIDE)
     assert "--slide" in ksymres(*command, status=1).stderr
     assert ksymres(*command, "--slide", hex(SLIDE)).stderr == ""
+
+
+def hard_wrapped(line, width):
+    return [line[at:at + width] for at in range(0, len(line), width)]
+
+
+@pytest.mark.parametrize("prefix", ["", "[    1.500000] ", "Mar 04 10:11:12 hosta kernel: "])
+@pytest.mark.parametrize("wrap", [hard_wrapped, textwrap.wrap,
+                                  functools.partial(textwrap.wrap, drop_whitespace=False)])
+def test_wrapping_loses_no_number(ksymres, image, prefix, wrap):
+    registers = ["RSP: 0018:ffffc90000013e28 EFLAGS: 00010246",
+                 "R13: 0000000000000000 R14: fffffffffffffff2 R15: dead000000000100",
+                 "CR2: 0000000000000018 CR3: 000000007e3c4000 CR4: 00000000000006a0"]
+    arm64 = ["pc : zed_9+0x4/0x10", "sp : ffff80000a5ab950",
+             "x29: fffffffffffffff2 x28: dead000000000100 x9 : 0000000000000000",
+             "Code: d503201f d503201f d503201f d503201f (f9400401) d503201f d503201f d503201f"]
+    fault = "BUG: kernel NULL pointer dereference, address: 0000000000000018"
+
+    def explained(width):
+        text = "".join("> " + piece + "\n"
+                       for line in [fault, RIP, code_line(code(SLIDE)), *registers, *arm64]
+                       for piece in wrap(prefix + line, max(width, len(prefix) + 47)))
+        result = ksymres("decode", "--explain", "--vmlinux", image, stdin=text)
+        assert "slide is not known" not in result.stderr
+        return [line.split() for line in result.stdout.splitlines() if line[0] != ">"]
+
+    whole = explained(1000)
+    assert {"address:", "RSP:", "R15:", "CR2:", "sp:", "x9:"} < {line[0] for line in whole}
+    assert [line[0] for line in whole].count("=>") == 2
+    for width in range(len(prefix) + 47, len(prefix) + 66):
+        assert explained(width) == whole, width
+
+
+def test_wrapped_taints_and_faults_are_whole(ksymres):
+    lines = added(ksymres, ["CPU: 1 PID: 7 Comm: sh Tainted: G        W", f"OE      {RELEASE} #1"],
+                  prefix="")
+    assert [line[:7] for line in lines] == ["taint G", "taint W", "taint O", "taint E"]
+    assert added(ksymres, ["[    1.500000] Unable to handle kernel NULL pointer dereference at",
+                           "virtual address 0000000000000008"], prefix="") == ["address: NULL + 0x8"]
+
+
+def test_a_cut_code_line_is_told_of(ksymres):
+    for rest, is_cut in ("48 c7 c0 0", True), ("Unable to access opcode bytes at 0x10.", False):
+        result = ksymres("decode", "--explain", stdin=f"{RIP}\nCode: {rest}\n")
+        assert ("was cut" in result.stderr) == is_cut

@@ -201,3 +201,26 @@ def test_a_module_that_the_installed_debug_package_lacks(ksymres):
     message = ksymres(*arguments, status=1).stderr
     vmlinux.unlink()
     assert "unstripped .ko" in message and "Install" not in message
+
+
+@pytest.mark.one_kernel
+def test_a_stripped_module_that_was_built_apart_is_in_no_package(ksymres, tmp_path):
+    stripped = tmp_path / "ksymres_fixture_other.ko"
+    subprocess.run(["strip", "-g", "-o", stripped, os.environ["KSYMRES_FIXTURE_OTHER_KO"]],
+                   check=True)
+    subprocess.run(["insmod", stripped], check=True)
+    try:
+        result = ksymres("lookup", "ksymres_fixture_other:fixture.c:1", status=3)
+    finally:
+        subprocess.run(["rmmod", stripped.stem], check=True)
+    assert "built apart" in result.stderr and "Install" not in result.stderr
+
+
+@pytest.mark.one_kernel
+def test_explain_leaves_out_a_size_that_has_wrapped(ksymres, fixture_module):
+    values = "\n".join(map(hex, addresses_of(ksymres, "ksymres_fixture:*")))
+    named = records(ksymres("--json", stdin=values, status=None))
+    wrapped = [each["address"] for each in named if (each.get("size") or 0) >> 63]
+    explained = records(ksymres("explain", "--json", *wrapped))
+    assert len(explained) == len(wrapped) > 0
+    assert not any("size" in each or "/0x" in each["description"] for each in explained)

@@ -120,7 +120,7 @@ private:
         } else if (index >= count || !object.contains(address)) {
             found.description = "outside any object, in a slab of";
         } else {
-            found.description = "offset " + hex(address - object.start) + " in a " +
+            found.description = "offset " + hex(address - object.start) + " in one " +
                                 std::to_string(size) + "-byte object of";
             found.add_address("start", object.start);
             found.add_count("offset", address - object.start);

@@ -113,13 +113,14 @@ const std::array<Range, 3> &Namer::image() {
 
 // The time that the verifier takes grows with the number of slots.
 void Namer::load(size_t slots) {
+    auto mark = std::make_unique<ForkMark>();
     // bpf_snprintf takes its format only from a frozen read-only map.
     const Fd format = create_constant_map({"%pS", sizeof "%pS"});
     Fd map = create_map(slots * sizeof(Slot), 0);
     program_ = load_program(BPF_PROG_TYPE_SYSCALL, assemble(format, map, slots));
     map_ = std::move(map);
     slot_count_ = slots;
-    mark_.emplace();
+    mark_ = std::move(mark);
 }
 
 void Namer::reload_after_fork() {

@@ -65,7 +65,7 @@ private:
     // Older verifiers let no helper use the context, so text goes through a map of slots.
     // Processes must therefore not share one.
     Fd map_;
-    std::optional<ForkMark> mark_;
+    std::unique_ptr<ForkMark> mark_;
     size_t slot_count_ = 0; // the most that one run fills in
     size_t batched_ = 0;
     std::vector<Slot> slots_; // of every run of a call, since the texts point into them

@@ -75,7 +75,8 @@ Examples:
 
     int run(Output &output) override {
         take_debug_files();
-        lines_.is_brief = explain_; // which has its use without debug files
+        // --explain has its use without debug files.
+        lines_.is_brief = explain_ && !lines_.are_given();
         Decoder decoder({source_, lines_, release_}, style(), output);
         if (std::ranges::any_of(operands_, is_frame))
             return decode_arguments(decoder);

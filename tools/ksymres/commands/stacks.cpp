@@ -185,7 +185,7 @@ private:
     std::string output_path_;
     bool wants_lines_ = false;
     SampleChoice choice_;
-    LineOptions lines_{.is_brief = true};
+    LineOptions lines_{.is_brief = true}; // since a profile has many modules
     SourceOptions source_;
 };
 

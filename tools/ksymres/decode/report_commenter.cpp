@@ -15,6 +15,12 @@ bool has(std::string_view text, std::string_view piece) {
     return text.find(piece) != text.npos;
 }
 
+// The kernel has words there if it could read no bytes.
+bool is_cut_code_line(std::string_view message) {
+    return message.starts_with("Code: ") &&
+           message.find_first_not_of("0123456789abcdef <(", sizeof "Code:") == message.npos;
+}
+
 } // namespace
 
 void ReportCommenter::comment(const SeenLine &line, std::vector<std::string> &added) {
@@ -43,6 +49,8 @@ void ReportCommenter::comment(const SeenLine &line, std::vector<std::string> &ad
     } else if (dump_ && dump_->is_wanted) {
         if (const auto code = read_code_line(message, *dump_->dialect))
             comment_on_code(line, *code, added);
+        else if (is_cut_code_line(message) && !std::exchange(told_of_cut_code_, true))
+            warn("a Code: line was cut before its trapping instruction, so it is not disassembled");
         else
             comment_on_registers(line, added);
     } else if (!dump_ && message.starts_with("Code: ") &&

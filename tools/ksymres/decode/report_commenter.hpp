@@ -34,6 +34,7 @@ private:
     std::optional<RegisterDump> dump_;
     bool report_has_just_ended_ = false;
     bool told_of_stray_code_ = false;
+    bool told_of_cut_code_ = false;
     bool lacks_disassembler_ = false;
     bool has_explained_ = false;
 

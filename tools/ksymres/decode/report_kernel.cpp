@@ -147,9 +147,10 @@ std::string ReportKernel::describe_slide() {
     if (!evidence_) {
         const bool lacks_symbols = !offered_.resolver || (offered_.is_other_kernel && !linked());
         return "slide: not known, so no register is named; " +
-               (lacks_symbols ? offered_.objection
-                              : std::string("nothing in the report shows it: give --slide, or that "
-                                            "boot's --snapshot"));
+               (lacks_symbols
+                    ? offered_.objection
+                    : std::string("nothing in the report shows it: add the log's Kernel Offset "
+                                  "line if it has one, or give --slide or that boot's --snapshot"));
     }
     std::string number;
     if (placement_.basis == Placement::kernel_offset)

@@ -38,7 +38,7 @@ ksymrespp::Lines LineOptions::open(const SourceOptions &source, std::string rele
                                 .release = release.empty() ? nullptr : release.c_str(),
                                 .notify = notify,
                                 .flags = index ? KSYMRES_LINES_ALWAYS_INDEX : 0});
-        if (is_brief && paths.empty())
+        if (is_brief)
             shorten_notices(lines.get());
         return lines;
     } catch (const ksymrespp::Error &error) {

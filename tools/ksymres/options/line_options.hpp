@@ -17,7 +17,7 @@ std::optional<std::string> release_of_boot_image(const std::string &path);
 struct LineOptions {
     std::vector<std::string> paths;
     bool index = false;
-    // Unless there are paths, a missing file's message leaves out the usual places.
+    // A missing file's message leaves out the places that were searched.
     bool is_brief = false;
 
     void declare(Flags &flags) {
