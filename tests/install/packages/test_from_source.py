@@ -24,7 +24,8 @@ def test_clone_runs_by_itself_and_its_install_outlives_it(copy_root):
 
 
 def test_clang_builds_without_warnings(tmp_path):
-    make(f"BUILD={tmp_path}", "CC=clang", "CXX=clang++", "WERROR=1", "KDIR=/nonexistent")
+    make(f"BUILD={tmp_path}", "CC=clang", "CXX=clang++", "WERROR=1", "KDIR=/nonexistent",
+         "CXXFLAGS=-O0")  # which is quicker, and changes none of clang's warnings
     address = kernel_addresses()["vfs_read"]
     assert run(tmp_path / "bin/ksymres", "--format", "ps", hex(address)) == "vfs_read\n"
 
