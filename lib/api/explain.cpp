@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "api/backends.hpp"
 #include "api/boundary.hpp"
 #include "api/handle.hpp"
 #include "api/resolver_names.hpp"
@@ -22,9 +23,8 @@ namespace {
 
 bool is_running(ksymres *resolver) {
     // A file of symbols names no boot.
-    const ksymres_backend backend = ksymres_get_backend(resolver);
-    return backend < KSYMRES_BACKEND_KALLSYMS ||
-           (backend == KSYMRES_BACKEND_KALLSYMS && resolver->resolver.kernel().boot_id);
+    const BackendUse use = use_of(ksymres_get_backend(resolver));
+    return use.running_kernel && (!use.file || resolver->resolver.kernel().boot_id);
 }
 
 Explainer::Kernel kernel_of(const ksymres_explainer_options &options) {

@@ -22,9 +22,9 @@ void ksr::forbid_downloads(ksymres_lines *lines) {
     lines->resolver.finder().forbid_downloads();
 }
 
-void ksr::shorten_notices(ksymres_lines *lines) {
+void ksr::set_notice_style(ksymres_lines *lines, const NoticeStyle &style) {
     const std::lock_guard lock(lines->mutex);
-    lines->resolver.finder().be_brief();
+    lines->resolver.finder().style = style;
 }
 
 namespace {

@@ -3,9 +3,9 @@
 // For the tools, which link the library statically.
 #pragma once
 
-#include <string>
+#include "lines/notices.hpp"
 
-struct ksymres_lines;
+#include <string>
 
 namespace ksr {
 
@@ -18,7 +18,6 @@ std::string kernel_debug_file(ksymres_lines *lines, const char *build_id = nullp
 // From now on no debuginfod server is asked.
 void forbid_downloads(ksymres_lines *lines);
 
-// From now on the places that were searched in vain, which can fill a screen, go untold.
-void shorten_notices(ksymres_lines *lines);
+void set_notice_style(ksymres_lines *lines, const NoticeStyle &style);
 
 } // namespace ksr

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "api/backends.hpp"
 #include "api/boundary.hpp"
 #include "api/handle.hpp"
 #include "api/target.hpp"
@@ -18,21 +19,21 @@ Target ksr::target_of(ksymres *resolver) {
 namespace {
 
 std::unique_ptr<MappedSource> open_source(const ksymres_options &options) {
-    require(options.backend <= KSYMRES_BACKEND_VMCORE, "the backend is not one that exists");
+    const BackendUse use = use_of(options.backend);
+    require(use.running_kernel || use.file, "the backend is not one that exists");
     require(options.reserved == 0, "a reserved option is set");
     require_known_flags(options.flags, KSYMRES_OPEN_ATTACH_NOTHING | KSYMRES_OPEN_STAY_PRIVILEGED);
     const auto backend = static_cast<ksymres_backend>(options.backend);
-    require(options.slide == 0 || (options.path && backend < KSYMRES_BACKEND_SNAPSHOT),
+    require(options.slide == 0 || (options.path && use.slide),
             "a slide goes only with a kallsyms or vmlinux file");
     if (!options.path) {
-        require(backend <= KSYMRES_BACKEND_KALLSYMS, "that backend needs the path of a file");
+        require(use.running_kernel, "that backend needs the path of a file");
         return open_live_source(
             {.backend = backend,
              .may_attach = !(options.flags & KSYMRES_OPEN_ATTACH_NOTHING),
              .may_lose_privilege = !(options.flags & KSYMRES_OPEN_STAY_PRIVILEGED)});
     }
-    require(backend >= KSYMRES_BACKEND_KALLSYMS,
-            "a path needs the kallsyms, vmlinux, snapshot or vmcore backend");
+    require(use.file, "a path needs the kallsyms, vmlinux, snapshot or vmcore backend");
     return open_file_source(backend, options.path, options.slide);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "formats/memory_search.hpp"
 
+#include "core/grammar.hpp"
 #include "formats/kallsyms_search.hpp"
 #include "formats/kernel_struct.hpp"
 
@@ -95,13 +96,14 @@ CodeLists search_for_code_lists(KernelMemory &memory, const Target &target, cons
     };
     const std::optional<Btf::Member> bpf_link = btf.member("bpf_ksym", "lnode");
     const std::optional<Btf::Member> bpf_name = btf.member("bpf_ksym", "name");
+    constexpr size_t start_of_name = 32;
     const auto is_bpf_symbol = [&](uint64_t node) {
         const std::string name =
             bpf_link && bpf_name
-                ? memory.read_bytes(node - bpf_link->offset + bpf_name->offset, 16).value_or("")
+                ? memory.read_bytes(node - bpf_link->offset + bpf_name->offset, start_of_name)
+                      .value_or("")
                 : "";
-        return name.starts_with("bpf_prog_") || name.starts_with("bpf_trampoline_") ||
-               name.starts_with("bpf_dispatcher_");
+        return is_bpf_name(name.c_str());
     };
 
     ImageCopy data(memory, any_variable - reach);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "host/change_detector.hpp"
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 
-#include <ctime>
 #include <utility>
 
 namespace ksr {
@@ -20,9 +20,7 @@ uint64_t next_generation() {
 } // namespace
 
 std::chrono::nanoseconds coarse_time() noexcept {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+    return read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
 // Loads in the reverse of the order in which a survey stores, so the generation is the newest.

@@ -140,7 +140,7 @@ std::unique_ptr<DebugImage> Finder::load(Search &search, const std::string &path
         }
         if (file->has_dwarf())
             return DebugImage::from_file(std::move(file), notices_);
-        if (!is_brief_ || std::ranges::any_of(folders_, [&](const std::string &folder) {
+        if (!style.is_brief || std::ranges::any_of(folders_, [&](const std::string &folder) {
                 return path.starts_with(folder);
             }))
             add_once(search.refusals, no_dwarf(path));
@@ -307,7 +307,7 @@ std::unique_ptr<DebugImage> Finder::find(Search &search) {
             if (Search quiet{search.module, search.build_id};
                 !image && other.name != running_release_)
                 image = in_release(quiet, other.name);
-    if (is_brief_)
+    if (style.is_brief)
         search.places.clear();
     return image ? std::move(image) : from_servers(search);
 }

@@ -45,8 +45,8 @@ public:
     std::vector<std::string> given_modules() const;
 
     void forbid_downloads() { may_download_ = false; }
-    // A failed search then lists no places, and no stripped file outside the given folders.
-    void be_brief() { is_brief_ = true; }
+
+    NoticeStyle style;
 
 private:
     struct GivenFile {
@@ -79,7 +79,6 @@ private:
     std::chrono::steady_clock::time_point listings_expire_;
     Debuginfod servers_{notices_};
     bool may_download_ = true;
-    bool is_brief_ = false;
 };
 
 } // namespace ksr

@@ -61,9 +61,12 @@ std::string details(std::span<const Search> failures, std::vector<std::string> S
 } // namespace
 
 std::string MissingFiles::advise(std::span<const Search> failures) const {
+    const std::string paths = finder_.style.paths_option,
+                      release_option = finder_.style.release_option;
     if (std::ranges::all_of(failures, &Search::is_out_of_tree))
-        return "A module that was built apart is in no debug package: give its unstripped .ko with "
-               "--debug-dir.";
+        return "A module that was built apart is in no debug package: give its unstripped .ko "
+               "with " +
+               paths + '.';
     // A build ID that is not the running kernel's says nothing about the release.
     const Search &first = failures.front();
     const bool is_assumed = finder_.given_release().empty();
@@ -73,12 +76,13 @@ std::string MissingFiles::advise(std::span<const Search> failures) const {
     if (!is_foreign && !lacks_core(failures) && is_plain_name(release) &&
         is_debug_package_installed(release))
         return "The kernel's debug package is installed, but lacks it. For a module that was built "
-               "apart, give its unstripped .ko with --debug-dir.";
+               "apart, give its unstripped .ko with " +
+               paths + '.';
     return (is_foreign ? "Install that kernel's debug package"
                        : printable(package_advice(release))) +
-           ", name a folder with --debug-dir, or set DEBUGINFOD_URLS." +
+           ", name a folder with " + paths + ", or set DEBUGINFOD_URLS." +
            (is_assumed && !is_foreign
-                ? "\n  The running kernel was assumed; for another, give --release."
+                ? "\n  The running kernel was assumed; for another, give " + release_option + '.'
                 : "");
 }
 

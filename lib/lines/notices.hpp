@@ -6,6 +6,15 @@
 
 namespace ksr {
 
+// How a program would have missing files told of.
+struct NoticeStyle {
+    // Leaves out the places that were searched, and stripped files outside the given folders.
+    bool is_brief = false;
+    // What its users know two of the options as.
+    const char *paths_option = "the option `paths`";
+    const char *release_option = "the option `release`";
+};
+
 // The way to the caller's handler, if there is one.
 struct Notices {
     ksymres_notice_handler handler = nullptr;

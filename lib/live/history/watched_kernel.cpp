@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "live/history/watched_kernel.hpp"
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 
-#include <ctime>
 #include <sys/epoll.h>
 
 namespace ksr {
@@ -29,9 +29,7 @@ WatchedKernel::WatchedKernel(Resolver &resolver, MappedSource &source)
 }
 
 uint64_t WatchedKernel::now() const {
-    timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * one_second + time.tv_nsec - clock_offset_;
+    return read_clock(CLOCK_MONOTONIC).count() - clock_offset_;
 }
 
 KernelMap WatchedKernel::map(const Scope &scope) {

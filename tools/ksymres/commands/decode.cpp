@@ -4,6 +4,7 @@
 #include "formats/boot_image.hpp"
 #include "formats/dump.hpp"
 #include "formats/elf_file.hpp"
+#include "host/host.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/decode/decoder.hpp"
 #include "ksymres/decode/log_input.hpp"
@@ -12,7 +13,6 @@
 
 #include <algorithm>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 namespace ksr::tool {
@@ -126,8 +126,8 @@ private:
         if (!context || *context > UINT32_MAX)
             throw Failure(exit_bad_input, "--context: '" + context_ + "' is not a number of lines");
         style.source_text.emplace(source_trees_, *context);
-        if (utsname host{}; source_.is_live() && lines_.paths.empty() && uname(&host) == 0)
-            style.default_release = host.release;
+        if (source_.is_live() && lines_.paths.empty())
+            style.default_release = kernel_release();
         return style;
     }
 

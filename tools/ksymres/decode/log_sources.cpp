@@ -3,8 +3,7 @@
 
 #include "api/lines.hpp"
 #include "formats/kernel_file.hpp"
-
-#include <sys/utsname.h>
+#include "host/host.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -89,8 +88,8 @@ std::string LogSources::kernel_file(const Boot &boot) {
     if (has_own_image())
         return source_.vmlinux;
     std::string release = release_of(boot);
-    if (utsname host{}; release.empty() && source_.is_live() && uname(&host) == 0)
-        release = host.release;
+    if (release.empty() && source_.is_live())
+        release = kernel_release();
     const std::string build_id(build_id_of("", boot));
     const std::string path =
         kernel_debug_file(lines_for(boot).get(), build_id.empty() ? nullptr : build_id.c_str());
@@ -139,8 +138,8 @@ BootSymbols &LogSources::symbols_of(const Placement &placement) {
 Target LogSources::target() {
     if (target_)
         return *target_;
-    if (utsname host{}; source_.is_live())
-        return target_.emplace(uname(&host) == 0 ? Target::of_machine(host.machine) : Target{});
+    if (source_.is_live())
+        return target_.emplace(running_target());
     // An ELF file's header tells, without its symbols.
     if (has_own_image() && !named_)
         if (const Content content(std::make_shared<FileReader>(source_.vmlinux));

@@ -38,8 +38,7 @@ ksymrespp::Lines LineOptions::open(const SourceOptions &source, std::string rele
                                 .release = release.empty() ? nullptr : release.c_str(),
                                 .notify = notify,
                                 .flags = index ? KSYMRES_LINES_ALWAYS_INDEX : 0});
-        if (is_brief)
-            shorten_notices(lines.get());
+        set_notice_style(lines.get(), {is_brief, "--debug-dir", "--release"});
         return lines;
     } catch (const ksymrespp::Error &error) {
         const bool unusable = error.code() == EACCES || error.code() == ELIBACC;

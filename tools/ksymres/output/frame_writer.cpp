@@ -13,36 +13,8 @@
 namespace ksr::tool {
 namespace {
 
-using Chunk8 [[gnu::vector_size(8)]] = unsigned char;
-using Chunk16 [[gnu::vector_size(16)]] = unsigned char;
-
-// Copies text in overlapping chunks, and tells whether it was all printable ASCII.
-template <class Chunk>
-bool copy_if_ascii(const char *text, size_t length, char *copy) {
-    constexpr size_t size = sizeof(Chunk);
-    decltype(Chunk{} > 0) special{};
-    for (size_t next = 0; next < length; next += size) {
-        const size_t at = std::min(next, length - size);
-        Chunk chunk;
-        std::memcpy(&chunk, text + at, size);
-        std::memcpy(copy + at, &chunk, size);
-        special |= chunk - ' ' > '~' - ' ';
-    }
-    std::array<uint64_t, 2> words{};
-    std::memcpy(words.data(), &special, size);
-    return (words[0] | words[1]) == 0;
-}
-
-// Output::put_printable(), made quicker: most of a large profile's output goes through here.
 void put_name(Output &output, const char *name) {
-    const std::string_view text = name ? name : "??";
-    const size_t length = text.size();
-    if (length >= 8 && length <= Output::most_room &&
-        (length < 16 ? copy_if_ascii<Chunk8> : copy_if_ascii<Chunk16>)(text.data(), length,
-                                                                       output.room(length)))
-        output.keep(length);
-    else
-        output.put_printable(text);
+    output.put_printable(name ? name : "??");
 }
 
 void put_frame_list(JsonWriter &json, const ksymres_frame *innermost) {
