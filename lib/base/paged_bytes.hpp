@@ -35,6 +35,14 @@ public:
     // Up to the next NUL, which follows the view. Empty if there is none.
     std::string_view text(uint64_t offset);
 
+    // As view() and text(), for small pieces from all over the file. The first few are copied out
+    // of a buffer, since a fresh page for each costs more than reading it. Two calls for one piece
+    // may give two copies. Each is aligned as its offset is, up to 8 bytes.
+    std::string_view pick(uint64_t offset, uint64_t size) {
+        return file_ ? pick_from_file(offset, size) : clip(offset, size);
+    }
+    std::string_view pick_text(uint64_t offset);
+
     // After this the file is no longer used.
     void load_all();
     bool is_loaded() const { return !file_; }
@@ -44,6 +52,13 @@ private:
         return offset < this->size() ? bytes_.view.substr(offset, size) : std::string_view();
     }
     void load(size_t first_page, size_t end_page);
+    void read(size_t first_page, std::span<char> pages) const;
+    std::string_view pick_from_file(uint64_t offset, uint64_t size);
+    // Empty if the page is in its place already, or is better put there.
+    std::string_view buffered_page(size_t page);
+    std::string_view keep(std::string_view piece, uint64_t offset);
+
+    struct Picks;
 
     Bytes bytes_;
     std::shared_ptr<const FileReader> file_; // null once every page is here
@@ -51,6 +66,7 @@ private:
     uint64_t offset_ = 0;
     std::vector<bool> is_loaded_;
     PageCheck check_;
+    std::shared_ptr<Picks> picks_;
 };
 
 } // namespace ksr

@@ -61,7 +61,7 @@ KernelMap slid(KernelMap map, uint64_t slide) {
 
 template <class Number>
 Number CachedKernel::number_at(uint64_t offset) {
-    const std::string_view bytes = bytes_.view(offset, sizeof(Number));
+    const std::string_view bytes = bytes_.pick(offset, sizeof(Number));
     if (bytes.size() != sizeof(Number))
         throw Error(EBADMSG, "a cached symbol table is cut short");
     return load_le<Number>(bytes.data());
@@ -95,7 +95,7 @@ uint64_t CachedKernel::address(size_t index) {
 Row CachedKernel::row(size_t index) {
     const uint64_t positions_at = values_at + 8 * count_;
     const uint64_t at = positions_at + 4 * count_ + number_at<uint32_t>(positions_at + 4 * index);
-    return {address(index), bytes_.text(at + 1), static_cast<char>(number_at<uint8_t>(at))};
+    return {address(index), bytes_.pick_text(at + 1), static_cast<char>(number_at<uint8_t>(at))};
 }
 
 size_t CachedKernel::first_above(uint64_t wanted) {

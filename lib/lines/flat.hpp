@@ -34,7 +34,7 @@ class FlatArray {
 public:
     explicit FlatArray(FlatReader &reader) : bytes_(&reader.bytes), start_(reader.offset + 8) {
         uint64_t size = 0;
-        bytes_->view(reader.offset, sizeof size).copy(reinterpret_cast<char *>(&size), sizeof size);
+        bytes_->pick(reader.offset, sizeof size).copy(reinterpret_cast<char *>(&size), sizeof size);
         if (start_ > bytes_->size() || size > bytes_->size() - start_)
             refuse();
         count_ = size / sizeof(Item);
@@ -48,10 +48,13 @@ public:
         if (first > count_ || count > count_ - first)
             refuse();
         const std::string_view piece =
-            bytes_->view(start_ + first * sizeof(Item), count * sizeof(Item));
+            bytes_->pick(start_ + first * sizeof(Item), count * sizeof(Item));
         return {reinterpret_cast<const Item *>(piece.data()), count};
     }
-    std::span<const Item> all() const { return slice(0, count_); }
+    std::span<const Item> all() const {
+        return {reinterpret_cast<const Item *>(bytes_->view(start_, count_ * sizeof(Item)).data()),
+                count_};
+    }
     const Item &operator[](size_t index) const { return slice(index, 1)[0]; }
 
     // For an array of strings.
@@ -59,7 +62,7 @@ public:
         // Finding the end would wait for memory that the caller may prefetch.
         if (bytes_->is_loaded() && offset < count_ && (*this)[count_ - 1] == '\0')
             return &(*this)[offset];
-        return bytes_->text(start_ + offset).data();
+        return bytes_->pick_text(start_ + offset).data();
     }
 
 private:

@@ -89,8 +89,7 @@ size_t last_at_or_before(std::span<const Item> items, uint64_t address, Start st
 LineTable::LineTable(FlatReader reader)
     : groups_(reader), starts_(reader), files_(reader), strings_(reader), blocks_(reader) {}
 
-std::string_view LineTable::packed_block(size_t index) const {
-    const std::span<const BlockStart> bounds = starts_.slice(index, 2);
+std::string_view LineTable::packed_block(std::span<const BlockStart> bounds) const {
     const std::span<const char> bytes =
         blocks_.slice(bounds[0].offset, bounds[1].offset - bounds[0].offset);
     return {bytes.data(), bytes.size()};
@@ -98,7 +97,7 @@ std::string_view LineTable::packed_block(size_t index) const {
 
 void LineTable::unpack(size_t index, Block &block) const {
     const unsigned bits = file_bits(files_.size());
-    dwarf::Cursor cursor(packed_block(index));
+    dwarf::Cursor cursor(packed_block(starts_.slice(index, 2)));
     block.row_count = std::min<uint64_t>(cursor.uleb(), rows_per_block);
     uint64_t address = block.addresses[0] = starts_[index].address;
     for (size_t i = 1; i <= block.row_count; ++i)
@@ -175,8 +174,7 @@ const ksymres_frame *LineTable::make_frames(std::string_view block, size_t row) 
 void LineTable::search(std::span<const uint64_t> addresses, const ksymres_frame **frames) {
     struct Step {
         uint64_t address;
-        size_t first_block;
-        std::span<const BlockStart> group;
+        std::span<const BlockStart> group; // and the start of the next
         uint64_t block_start;
         std::string_view block;
         std::optional<RowPlace> row;
@@ -187,15 +185,15 @@ void LineTable::search(std::span<const uint64_t> addresses, const ksymres_frame 
     for (size_t i = 0; i < steps.size(); ++i) {
         const size_t first =
             last_at_or_before(groups, addresses[i], std::identity()) * blocks_per_group;
-        steps[i] = {addresses[i], first,
-                    starts_.slice(first, std::min(blocks_per_group, block_count() - first))};
+        steps[i] = {addresses[i],
+                    starts_.slice(first, std::min(blocks_per_group, block_count() - first) + 1)};
         prefetch(std::as_bytes(steps[i].group));
     }
     for (Step &step : steps) {
-        const size_t index =
-            step.first_block + last_at_or_before(step.group, step.address, &BlockStart::address);
-        step.block_start = starts_[index].address;
-        step.block = packed_block(index);
+        const size_t index = last_at_or_before(step.group.first(step.group.size() - 1),
+                                               step.address, &BlockStart::address);
+        step.block_start = step.group[index].address;
+        step.block = packed_block(step.group.subspan(index));
         prefetch(std::as_bytes(std::span(step.block)));
     }
     for (Step &step : steps)
@@ -211,7 +209,7 @@ void LineTable::search(std::span<const uint64_t> addresses, const ksymres_frame 
 
 void LineTable::find(std::span<const uint64_t> addresses, const ksymres_frame **frames) {
     std::fill_n(frames, addresses.size(), nullptr);
-    if (groups_.empty())
+    if (groups_.empty() || starts_.size() < 2)
         return;
     constexpr size_t recent_count = 1 << 18, large = 1024, lookahead = 8;
     if (recent_.empty() && searches_ >= 2 * by_row_.size() + large && block_count() >= large)

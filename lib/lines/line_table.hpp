@@ -79,7 +79,7 @@ public:
 
 private:
     void search(std::span<const uint64_t> addresses, const ksymres_frame **frames);
-    std::string_view packed_block(size_t index) const;
+    std::string_view packed_block(std::span<const BlockStart> bounds) const;
     const ksymres_frame *make_frames(std::string_view block, size_t row);
 
     FlatArray<uint64_t> groups_;
