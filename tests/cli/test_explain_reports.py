@@ -193,8 +193,9 @@ def test_wrapped_taints_and_faults_are_whole(ksymres):
     lines = added(ksymres, ["CPU: 1 PID: 7 Comm: sh Tainted: G        W", f"OE      {RELEASE} #1"],
                   prefix="")
     assert [line[:7] for line in lines] == ["taint G", "taint W", "taint O", "taint E"]
-    assert added(ksymres, ["[    1.500000] Unable to handle kernel NULL pointer dereference at",
-                           "virtual address 0000000000000008"], prefix="") == ["address: NULL + 0x8"]
+    fault = ["[    1.500000] Unable to handle kernel NULL pointer dereference at",
+             "virtual address 0000000000000008"]
+    assert added(ksymres, fault, prefix="") == ["address: NULL + 0x8"]
 
 
 def test_a_cut_code_line_is_told_of(ksymres):

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/input.hpp"
 #include "formats/boot_image.hpp"
+#include "formats/elf_file.hpp"
 
 #include <sys/stat.h>
 
@@ -14,13 +15,17 @@ std::optional<std::string> release_of_boot_image(const std::string &path) try {
     // Peeking into a pipe would lose its content.
     if (struct stat status{}; stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
         return std::nullopt;
-    if (!is_boot_image(Input(path).first_bytes()))
+    // Input unpacks an Image.gz, but reads far more than it takes to tell a vmlinux.
+    if (is_elf(Content(std::make_shared<FileReader>(path)).read(0, SELFMAG).view) ||
+        !is_boot_image(Input(path).first_bytes()))
         return std::nullopt;
     const ksymrespp::Resolver image(KSYMRES_BACKEND_VMLINUX, path.c_str());
     // With no release, the running kernel's debug file would be taken for this one's.
     return image.kernel().release ? std::optional(image.kernel().release) : std::nullopt;
 } catch (const StreamError &) {
     return std::nullopt; // opening it as a debug file will tell why
+} catch (const Error &) {
+    return std::nullopt;
 }
 
 ksymrespp::Lines LineOptions::open(const SourceOptions &source, std::string release,
