@@ -22,10 +22,8 @@ std::optional<std::string> release_of_boot_image(const std::string &path) try {
     const ksymrespp::Resolver image(KSYMRES_BACKEND_VMLINUX, path.c_str());
     // With no release, the running kernel's debug file would be taken for this one's.
     return image.kernel().release ? std::optional(image.kernel().release) : std::nullopt;
-} catch (const StreamError &) {
-    return std::nullopt; // opening it as a debug file will tell why
 } catch (const Error &) {
-    return std::nullopt;
+    return std::nullopt; // opening it as a debug file will tell why
 }
 
 ksymrespp::Lines LineOptions::open(const SourceOptions &source, std::string release,
