@@ -36,7 +36,7 @@ enum ksymres_kind {
     KSYMRES_KIND_UNKNOWN,       /**< the description says what is known, and why not more */
     KSYMRES_KIND_SYMBOL,        /**< symbol, module, offset, size */
     KSYMRES_KIND_NULL,          /**< offset */
-    KSYMRES_KIND_ERRNO,         /**< errno, name */
+    KSYMRES_KIND_ERRNO,         /**< errno, which is positive, and name */
     KSYMRES_KIND_POISON,        /**< name */
     KSYMRES_KIND_USER,          /**< in user space, unless it is just a number */
     KSYMRES_KIND_NON_CANONICAL, /**< no address at all */
@@ -73,7 +73,8 @@ typedef int (*ksymres_explanation_visitor)(const struct ksymres_explanation *exp
  * Visits one explanation for each of `count` values, in order. With a resolver of
  * the running kernel or of a dump, it consults that kernel's own records, which
  * are no older than the call. It never follows a value that it is given. One call
- * for many values is much cheaper than a call for each.
+ * for many values is much cheaper than a call for each. The records are opened
+ * for the first value that needs them, which therefore takes the privilege.
  */
 int ksymres_explain(struct ksymres_explainer *explainer, const uint64_t *addresses, size_t count,
                     ksymres_explanation_visitor visit, void *context);

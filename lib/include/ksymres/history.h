@@ -18,7 +18,7 @@ struct ksymres_history;
 
 struct ksymres_history_options {
     size_t size;      /**< sizeof(struct ksymres_history_options) */
-    const char *path; /**< also write every change to this snapshot, of mode 0600 */
+    const char *path; /**< NULL, or a snapshot of mode 0600 to write every change to */
     /**
      * In bytes; zero means 64 MiB. Past it, the code that went first is forgotten.
      * Code that is still loaded, and names that were returned, are always kept.

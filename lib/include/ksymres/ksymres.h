@@ -19,7 +19,8 @@
  * Threads
  *   Any number of threads may use one resolver at once, and callbacks may call
  *   it. Closing an object must be its last use. After fork(), the child may keep
- *   using a resolver that no other thread was inside at the time.
+ *   using a resolver that no other thread was inside at the time. With eBPF it
+ *   then loads programs of its own, and so needs the privilege.
  *
  * Growth
  *   Structs grow at the end only. Options start with their size: zero them, then
@@ -58,12 +59,12 @@ enum ksymres_backend {
 };
 
 struct ksymres_options {
-    size_t size;      /**< sizeof(struct ksymres_options) */
-    const char *path; /**< answer from this file alone, read as `backend` says */
-    uint64_t slide;   /**< added to the core addresses of a kallsyms or vmlinux file */
-    uint32_t backend; /**< enum ksymres_backend; only AUTO ever falls back */
-    uint32_t reserved;
-    uint64_t flags; /**< KSYMRES_OPEN_* */
+    size_t size;       /**< sizeof(struct ksymres_options) */
+    const char *path;  /**< answer from this file alone, read as `backend` says */
+    uint64_t slide;    /**< added to the core addresses of a kallsyms or vmlinux file */
+    uint32_t backend;  /**< enum ksymres_backend; only AUTO ever falls back */
+    uint32_t reserved; /**< must be zero */
+    uint64_t flags;    /**< KSYMRES_OPEN_* */
 };
 
 /**
@@ -72,7 +73,15 @@ struct ksymres_options {
  * closed. This forbids that. The answers are the same.
  */
 #define KSYMRES_OPEN_ATTACH_NOTHING (1U << 0)
+
+/**
+ * Promises that the caller keeps its privilege until it closes the resolver.
+ * Opening is then quicker, since it leaves for later what only some questions
+ * need. If the privilege goes, or kernel.kptr_restrict is raised to 2, a call
+ * with such a question may fail with -EPERM.
+ */
 #define KSYMRES_OPEN_STAY_PRIVILEGED (1U << 1)
+
 /**
  * Opens a resolver. NULL options mean the running kernel and the best backend.
  * -EPERM: the caller may not see kernel addresses. -EBADMSG: the file is not
@@ -154,7 +163,7 @@ const char *ksymres_region_name(enum ksymres_region region);
 struct ksymres_symbol {
     uint64_t address; /**< as asked */
     uint64_t offset;  /**< from the start of the symbol */
-    uint64_t size;    /**< as %pS prints it: the distance to the next symbol */
+    uint64_t size;    /**< as %pS prints it: the distance to the next symbol; it can wrap */
     const char *name;
     const char *module;    /**< NULL outside modules */
     const char *build_id;  /**< with LOCATE: of the module or core kernel, in hex, or NULL */
@@ -186,8 +195,9 @@ int ksymres_resolve(struct ksymres *resolver, const uint64_t *addresses, size_t 
 
 /**
  * Writes a symbol as %pS prints it. As with snprintf(), the text is cut to fit,
- * ends with a NUL, and its whole length is returned. A field that the struct
- * gains later is read only if a new flag asks for it.
+ * ends with a NUL, and its whole length is returned; with a size of zero, the
+ * buffer may be NULL. An unknown symbol is its address in hex. A field that the
+ * struct gains later is read only if a new flag asks for it.
  */
 size_t ksymres_format(const struct ksymres_symbol *symbol, unsigned flags, char *buffer,
                       size_t buffer_size);

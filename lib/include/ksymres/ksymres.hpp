@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
-// A header-only C++20 wrapper. The rules are those of ksymres.h, except that failures throw.
+// A header-only C++20 wrapper. The rules are those of ksymres.h, except that failures throw,
+// and that only an exception from a visitor ends its walk.
 #pragma once
 
 #if __cplusplus < 202002L

@@ -43,8 +43,8 @@ struct ksymres_lines_options {
     const char *release;
     ksymres_notice_handler notify;
     void *context;
-    uint32_t flags; /**< KSYMRES_LINES_* */
-    uint32_t reserved;
+    uint32_t flags;    /**< KSYMRES_LINES_* */
+    uint32_t reserved; /**< must be zero */
 };
 
 /** NULL options mean the usual places. -ENOENT: one of `paths` does not exist. */
