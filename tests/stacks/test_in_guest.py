@@ -103,6 +103,11 @@ def test_a_module_with_no_recorded_build_id_is_the_load_that_perf_saw(ksymres, p
         result = ksymres("stacks", source, "perf.data")
         assert "fixture_ioctl" in result.stdout and "taken to" not in result.stderr
 
+    # To a process in this time namespace, the machine has been suspended for a day.
+    result = ksymres("stacks", "perf.data", prefix=("unshare", "--time", "--boottime", "86400"))
+    assert "fixture_ioctl" in result.stdout
+    assert "taken to be the builds that perf saw" in result.stderr
+
     # What was used lately survives the first pass.
     shell("for pass in 1 2 3; do echo 2 >/proc/sys/vm/drop_caches; done")
     result = ksymres("stacks", "perf.data")
@@ -116,6 +121,14 @@ def test_a_module_with_no_recorded_build_id_is_the_load_that_perf_saw(ksymres, p
         result = ksymres("stacks", name)
         assert "fixture_ioctl" not in result.stdout
         assert "lack the module ksymres_fixture" in result.stderr
+
+
+def test_only_kaslr_shows_that_a_recording_is_of_this_boot(ksymres, perf):
+    shell(f"insmod {os.environ['KSYMRES_FIXTURE_KO']}")
+    perf(*"record -o perf.data --no-bpf-event -B -g -F 500 -e cpu-clock -- perl -e".split(), WORK)
+    result = ksymres("stacks", "perf.data")
+    assert "fixture_ioctl" in result.stdout
+    assert ("taken to be the builds" in result.stderr) == ("nokaslr" in shell("cat /proc/cmdline"))
 
 
 def test_a_module_replaced_while_perf_runs_gives_no_name_to_the_next(ksymres, perf, one_place):

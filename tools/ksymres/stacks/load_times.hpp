@@ -6,7 +6,7 @@
 
 namespace ksr::tool {
 
-// The time, on a recording's clock, from which the running kernel has certainly had some of its
+// The time, on a recording's clock, from which the running kernel seems to have had some of its
 // code. It is `never` if nothing shows that this was before the recording ended.
 class LoadTimes {
 public:
@@ -16,6 +16,9 @@ public:
 
     uint64_t of_module(const std::string &name) const;
     uint64_t of_bpf_program_at(uint64_t address);
+
+    // Whether the module was there by then, even if the machine has been suspended or booted since.
+    bool proves_module_at(const std::string &name, uint64_t time) const;
 
     // Whether most of the modules that perf found are known to have been there at this time. perf
     // looks at each when it starts, so one that then seems younger has been loaded again.

@@ -94,12 +94,13 @@ Symbol RecordedNames::name_in_module(const Question &question, const LoadedCode 
     Symbol symbol = symbols().resolve(start + offset, KSYMRES_RESOLVE_LOCATE);
     bool has_left = start != module.range.start;
     const bool fits = is_in_place(symbol, module, offset);
-    if (fits && !question.is_as_today &&
-        compare_builds(recording_, module.name, symbol.build_id) != Builds::same) {
-        has_left = symbols_are_live() && load_times().knows_most_modules_at(question.time);
+    if (fits && compare_builds(recording_, module.name, symbol.build_id) != Builds::same) {
+        has_left = !question.is_as_today && symbols_are_live() &&
+                   load_times().knows_most_modules_at(question.time);
         if (has_left)
             symbol = name_from_file(question.address, module);
-        else
+        else if (!question.is_as_today ||
+                 !load_times().proves_module_at(module.name, question.time))
             assumptions_.add(Assumptions::same_build, module.name);
     } else if (!fits) {
         has_left = true;

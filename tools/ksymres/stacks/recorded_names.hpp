@@ -52,7 +52,7 @@ private:
     struct Question {
         uint64_t address;
         uint64_t time;
-        bool is_as_today; // the code at this address has certainly not changed since then
+        bool is_as_today; // the code at this address seems not to have changed since then
     };
     struct Known {
         uint64_t unchanged_since = LoadTimes::never;
