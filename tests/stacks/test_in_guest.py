@@ -104,7 +104,7 @@ def test_a_module_with_no_recorded_build_id_is_the_load_that_perf_saw(ksymres, p
         assert "fixture_ioctl" in result.stdout and "taken to" not in result.stderr
 
     # To a process in this time namespace, the machine has been suspended for a day.
-    result = ksymres("stacks", "perf.data", prefix=("unshare", "--time", "--boottime", "86400"))
+    result = ksymres("stacks", "perf.data", prefix="unshare --fork --time --boottime 86400".split())
     assert "fixture_ioctl" in result.stdout
     assert "taken to be the builds that perf saw" in result.stderr
 
