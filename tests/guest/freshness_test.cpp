@@ -214,6 +214,8 @@ TEST(Fallback, AutoCarriesOnWhenABackendFailsButANamedOneDoesNot) {
 
     break_descriptors("anon_inode:bpf-prog");
     EXPECT_EQ(name_at(automatic, address), expected);
+    // Where eBPF cannot copy a module's table, only an address in the core needs it.
+    EXPECT_EQ(name_at(automatic, known_addresses().core_function), "msleep");
     EXPECT_EQ(automatic.backend(), KSYMRES_BACKEND_KALLSYMS);
 }
 
