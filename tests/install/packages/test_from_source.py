@@ -15,7 +15,7 @@ def test_clone_runs_by_itself_and_its_install_outlives_it(copy_root):
     root.run("rm -r /var/lib/apt/lists/*")
     root.clone("/root/clone")
     assert re.search(r"^vfs_read\+0x\w+/0x\w+$", root.run("cd /root/clone; make run"), re.MULTILINE)
-    assert list(root.path.glob("usr/src/*")) == []
+    assert list(root.path.glob("usr/src/linux*")) == [], "it needs no kernel headers"
 
     root.run("make -C /root/clone install PREFIX=/opt/fresh LIBDIR=/opt/fresh/lib/deep")
     root.run("rm -r /root/clone")
