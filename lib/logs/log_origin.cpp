@@ -98,7 +98,7 @@ std::optional<Clue> read_boot_id(const Rest &rest) {
     string_view line = rest.line;
     take(line, [](char c) { return c == '"' || c == ':' || c == '=' || c == ' '; });
     const string_view id = take(line, is_hex);
-    return id.size() == digits ? std::optional(Clue{Clue::boot_id, 0, std::string(id)})
+    return id.size() == digits ? std::optional(Clue{Clue::named_boot, 0, std::string(id)})
                                : std::nullopt;
 }
 
@@ -164,7 +164,7 @@ std::optional<std::string> contradiction(const Clue &clue, const ksymres_kernel 
     const std::string &text = clue.text;
     if (clue.kind == Clue::release && kernel.release && text != kernel.release)
         return "the text is from kernel " + text + ", but the symbols are from " + kernel.release;
-    if (clue.kind == Clue::boot_id && kernel.boot_id) {
+    if (clue.kind == Clue::named_boot && kernel.boot_id) {
         std::string ours = kernel.boot_id;
         std::erase(ours, '-');
         if (text != ours)

@@ -14,9 +14,9 @@ namespace ksr {
 struct Clue {
     enum Kind {
         kernel_offset, // Kernel Offset: 0x1a00000 from 0xffffffff81000000
-        release, // Linux version 6.1.0, an oops's line of taint flags, perf's or crash's header
-        boot_id, // -- Boot 0123abcd... --, or _BOOT_ID, from journalctl
-        report,  // a warning or registers: the addresses are those of a running kernel
+        release,    // Linux version 6.1.0, an oops's line of taint flags, perf's or crash's header
+        named_boot, // -- Boot 0123abcd... --, or _BOOT_ID, from journalctl
+        report,     // a warning or registers: the addresses are those of a running kernel
         warning_call, // warn_slowpath_fmt in a trace: warnings are raised by a call
     };
     Kind kind;

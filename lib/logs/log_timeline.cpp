@@ -43,7 +43,7 @@ std::optional<std::string> Boot::contradicts_build(const ksymres_kernel &kernel)
 std::optional<std::string> Boot::contradicts_boot(const ksymres_kernel &kernel) const {
     std::optional<std::string> reason;
     if (!boot_id.empty())
-        reason = contradiction({Clue::boot_id, 0, boot_id}, kernel);
+        reason = contradiction({Clue::named_boot, 0, boot_id}, kernel);
     if (!reason && kernel_offset)
         reason = contradiction(*kernel_offset, kernel);
     // Two boots of one kernel look alike, but only the last can be the one that is running.
@@ -95,7 +95,7 @@ void LogTimeline::read_clue(string_view text, const Clue &clue) {
     case Clue::release:
         read_release(text, clue);
         break;
-    case Clue::boot_id:
+    case Clue::named_boot:
         if (clue.text == last.boot_id)
             return;
         begin_boot(position_of(text, clue.position)).boot_id = clue.text;
