@@ -181,6 +181,8 @@ private:
         for (const auto &[group, count] : own_rows_)
             if (in_kernels_order_)
                 listing_.modules[group].rows.resize(count);
+            else
+                listing_.modules[group].scattered = true;
     }
 
     const std::string &path_;
@@ -244,7 +246,7 @@ KernelMap to_map(const Listing &listing, uint64_t slide) {
     if (!listing.gaps.empty())
         cut_gaps(map.images.front(), listing.gaps, slide);
 
-    for (const auto &[module, rows] : listing.modules) {
+    for (const auto &[module, rows, scattered] : listing.modules) {
         const Image &image = map.images.emplace_back(
             Image::of_module({.name = std::string(module)}, SymbolTable::build(rows, 0)));
         if (module == "bpf")

@@ -14,6 +14,9 @@ struct Listing {
     struct Group {
         std::string_view module;
         std::vector<Row> rows;
+        bool scattered = false; // other modules' lines lie between its own
+
+        bool operator==(const Group &) const = default;
     };
     std::vector<Row> core;
     std::vector<Group> modules;

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <sys/stat.h>
+#include <utility>
 
 namespace ksr {
 namespace {
@@ -52,9 +53,7 @@ ksymres_region region_by_name(std::string_view name) {
     return KSYMRES_REGION_NONE;
 }
 
-} // namespace
-
-std::vector<ListedModule> read_proc_modules() {
+std::vector<ListedModule> list_once() {
     std::vector<ListedModule> modules;
     const std::string content = try_read_file("/proc/modules").value_or("");
     for (std::string_view rest = content; !rest.empty();) {
@@ -66,6 +65,20 @@ std::vector<ListedModule> read_proc_modules() {
         take_until(line, ' '); // users
         module.live = take_until(line, ' ') == "Live";
         module.base = parse_address_line(take_until(line, ' '));
+    }
+    return modules;
+}
+
+} // namespace
+
+// The kernel finds each page of the file by counting, so a change in between skips or repeats
+// lines.
+std::vector<ListedModule> read_proc_modules() {
+    std::vector<ListedModule> modules = list_once();
+    while (!modules.empty()) {
+        const std::vector<ListedModule> earlier = std::exchange(modules, list_once());
+        if (std::ranges::equal(earlier, modules, {}, &ListedModule::name, &ListedModule::name))
+            break;
     }
     return modules;
 }

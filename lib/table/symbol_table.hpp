@@ -13,6 +13,8 @@ struct Row {
     uint64_t address;
     std::string_view name;
     char type;
+
+    bool operator==(const Row &) const = default;
 };
 
 inline bool is_text_type(char type) {

@@ -4,7 +4,8 @@
  *
  * Errors
  *   A function that returns int returns a negative errno value on failure, and
- *   ksymres_last_error() then names the cause and the cure.
+ *   ksymres_last_error() then names the cause and the cure. A listing that
+ *   needs /proc/kallsyms gives -EAGAIN if modules never stop loading and unloading.
  *
  * Ownership
  *   The library copies whatever it keeps of its arguments. Strings and structs

@@ -112,11 +112,19 @@ void ModuleFollower::copy_tables(Changes &changes) {
     if (wanted.empty())
         return;
     const std::vector<ListedModule> listed = read_proc_modules();
-    const KernelMap map = kernel_.map({.core = false,
-                                       .bpf = false,
-                                       .module = [&](auto &name) { return wanted.contains(name); },
-                                       .details = true});
-    // /proc/kallsyms skips or repeats lines if the list changes while it is read.
+    KernelMap map;
+    try {
+        map = kernel_.map({.core = false,
+                           .bpf = false,
+                           .module = [&](auto &name) { return wanted.contains(name); },
+                           .details = true});
+    } catch (const Error &error) {
+        if (error.code() != EAGAIN)
+            throw;
+        is_waiting_ = true;
+        return;
+    }
+    // A module that changed meanwhile may be missing from the map.
     const bool is_whole = listed == read_proc_modules();
     for (auto module = listed.rbegin(); is_whole && module != listed.rend(); ++module) {
         const auto instance = wanted.find(module->name);

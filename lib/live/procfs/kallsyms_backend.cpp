@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "live/procfs/kallsyms_backend.hpp"
 
-#include "formats/kallsyms_text.hpp"
+#include "base/error.hpp"
 #include "host/bpf_changes.hpp"
 #include "host/bpf_programs.hpp"
 #include "host/host.hpp"
 #include "host/module_changes.hpp"
+#include "live/procfs/kallsyms_copy.hpp"
 
 #include <algorithm>
 
@@ -69,22 +70,20 @@ std::string KallsymsBackend::read_text() {
 void KallsymsBackend::read() {
     const uint64_t module_generation = module_changes_.surveyed_generation();
     const uint64_t bpf_generation = bpf_changes_.generation();
-    std::vector<ListedModule> modules = read_proc_modules();
-    // One that is shown as live may still have its init symbols.
-    for (ListedModule &module : modules)
-        module.live &= module_has_settled(module.name) || module_instance(module.name) == 0;
     std::optional<std::vector<uint32_t>> programs = bpf_program_ids();
-    map_ = to_map(parse_listing(read_text(), KallsymsFile::path), 0);
+    KallsymsCopy copy = copy_kallsyms([this] { return read_text(); });
 
+    map_ = std::move(copy.map);
     finder_.emplace(map_);
-    modules_ = std::move(modules);
+    modules_ = std::move(copy.modules);
+    is_complete_ = copy.complete;
     programs_ = std::move(programs);
     // A module that came during the reading may go again before the next survey, which would then
     // find nothing changed.
     const bool overtaken = std::ranges::any_of(map_.modules(""), [&](const Module &module) {
         return std::ranges::count(modules_, module.name, &ListedModule::name) == 0;
     });
-    module_generation_ = overtaken ? 0 : module_generation;
+    module_generation_ = overtaken || !is_complete_ ? 0 : module_generation;
     bpf_generation_ = bpf_generation;
     read_at_ = coarse_time();
     program_starts_.clear();
@@ -182,6 +181,8 @@ void KallsymsBackend::add_modules(KernelMap &map, const Scope &scope) {
         return;
     module_changes_.surveyed_generation();
     keep_current(Lifetime::modules, scope.details);
+    if (!is_complete_)
+        throw Error(EAGAIN, "modules kept changing while /proc/kallsyms was read; try again");
     std::ranges::copy_if(map_.images, std::back_inserter(map.images),
                          [](const Image &image) { return !image.is_core() && !image.is_label(); });
 }

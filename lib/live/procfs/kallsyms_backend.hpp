@@ -45,6 +45,7 @@ private:
     std::chrono::nanoseconds read_at_{};
     std::vector<uint64_t> program_starts_; // of the functions of programs_, sorted
     bool has_details_ = false;             // regions and BPF sizes, which cost extra
+    bool is_complete_ = true;
     bool read_this_call_ = false;
 };
 
