@@ -202,3 +202,11 @@ def test_a_cut_code_line_is_told_of(ksymres):
     for rest, is_cut in ("48 c7 c0 0", True), ("Unable to access opcode bytes at 0x10.", False):
         result = ksymres("decode", "--explain", stdin=f"{RIP}\nCode: {rest}\n")
         assert ("was cut" in result.stderr) == is_cut
+
+
+def test_a_snapshot_gives_the_slide_beside_an_image(ksymres, image, tmp_path):
+    snapshot = tmp_path / "boot.ksym"
+    ksymres("snapshot", "--vmlinux", image, "--slide", hex(SLIDE), "-o", snapshot)
+    lines = added(ksymres, report(RIP), "--vmlinux", image, "--snapshot", snapshot)
+    assert any(line.startswith("slide:") and "the snapshot" in line for line in lines), lines
+    assert any(line.startswith("RAX") and "zed_7+0x4" in line for line in lines), lines

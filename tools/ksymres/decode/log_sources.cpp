@@ -15,10 +15,14 @@ constexpr size_t most_kernels = 16;
 
 LogSources::LogSources(SourceOptions source, LineOptions options, std::string release)
     : source_(std::move(source)), options_(std::move(options)), release_(std::move(release)) {
+    // Beside another file of symbols, the vmlinux gives only code and lines.
+    SourceOptions symbols = source_;
+    if (!symbols.snapshot.empty() || !symbols.vmcore.empty() || !symbols.kallsyms.empty())
+        symbols.vmlinux.clear();
     // Whatever is wrong with the options must show before any text is copied.
-    if ((!source_.is_live() && !has_own_image()) || !source_.slide.empty())
-        named_ = std::make_unique<Symbols>(source_.open(), !source_.slide.empty());
-    if (named_ && !has_own_image() && source_.kallsyms.empty()) {
+    if ((!symbols.is_live() && symbols.vmlinux.empty()) || !symbols.slide.empty())
+        named_ = std::make_unique<Symbols>(symbols.open(), !symbols.slide.empty());
+    if (named_ && symbols.vmlinux.empty() && symbols.kallsyms.empty()) {
         const ksymres_kernel &kernel = named_->resolver.kernel();
         source_release_ = kernel.release ? kernel.release : "";
         build_ids_[""] = kernel.build_id ? kernel.build_id : "";
