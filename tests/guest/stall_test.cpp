@@ -40,17 +40,22 @@ uint64_t ask_while_loading(const ksymrespp::Resolver &resolver) {
             }
         }
     });
-    for (size_t load = 0; load < (cycles ? std::stoul(cycles) : 20); ++load) {
-        const bool slow = load % 20 == 19;
+    const auto load_once = [&](size_t load, unsigned init_ms) {
         // A slow load shows its own address in good time.
         const std::jthread reader([&](const std::stop_token &stop) {
-            for (; slow && !stop.stop_requested(); usleep(20'000))
+            for (; init_ms != 0 && !stop.stop_requested(); usleep(20'000))
                 if (const uint64_t address = number_in(section); address != 0)
                     recent[load % recent.size()] = address;
         });
-        const LoadedModule other = LoadedModule::other(slow ? "init_ms=400" : "");
+        const std::string parameters = "init_ms=" + std::to_string(init_ms);
+        const LoadedModule other = LoadedModule::other(parameters.c_str());
         recent[load % recent.size()] = number_in(section);
-    }
+    };
+    for (size_t load = 0; load < (cycles ? std::stoul(cycles) : 20); ++load)
+        load_once(load, load % 20 == 19 ? 400 : 0);
+    // Where modules come from /proc/kallsyms, an emulated reading outlasts those loads.
+    for (unsigned init_ms = 2000; named == 0 && init_ms <= 16'000; init_ms *= 2)
+        load_once(0, init_ms);
     asker = {};
     EXPECT_GT(named, 0) << "no question met the module";
     return number_in(stall_count);

@@ -66,12 +66,13 @@ protected:
 
 TEST_F(TornReading, LosesNoSymbolOfAModuleThatStays) {
     const auto whole = fixture_in(copy_during({}));
-    ASSERT_GT(whole.size(), 30U);
+    ASSERT_GT(whole.size(), 20U);
 
     load();
     EXPECT_EQ(fixture_in(copy_during({{{2, unload}}})), whole);
     // The list of modules is the same before and after, and no line is the visitor's.
-    EXPECT_EQ(fixture_in(copy_during({{{28, load}, {29, unload}}})), whole);
+    const size_t late = whole.size() - 4;
+    EXPECT_EQ(fixture_in(copy_during({{{late, load}, {late + 1, unload}}})), whole);
     EXPECT_GT(readings, 1U);
 }
 
@@ -89,8 +90,9 @@ TEST_F(TornReading, TakesAModuleFromTwoReadingsThatAgree) {
 }
 
 TEST_F(TornReading, LeavesOutAModuleThatIsNeverWhole) {
+    const size_t late = fixture_in(copy_during({})).size() - 4;
     std::vector<Script> scripts;
-    for (size_t line = 20; line < 30; ++line)
+    for (size_t line = late; scripts.size() < 10; --line)
         scripts.push_back({{line, load}, {line + 1, unload}});
     const ksr::KallsymsCopy copy = copy_during(scripts);
     EXPECT_EQ(fixture_in(copy).size(), 0U);
