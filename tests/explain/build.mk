@@ -5,7 +5,8 @@ TEST_PACKAGES += libcapstone4
 .PHONY: pointers-fixture test-explain test-explain-random
 pointers-fixture: $(KMOD_BUILD)/pointers/ksymres_pointers.ko
 
-$(KMOD_BUILD)/pointers/ksymres_pointers.ko: $(call kbuild_sources,tests/selftests/pointers)
+$(KMOD_BUILD)/pointers/ksymres_pointers.ko: $(call kbuild_sources,tests/selftests/pointers) \
+		$(KERNEL_CONFIG)
 	$(call kbuild,tests/selftests/pointers)
 
 test-explain: ## explain a fixture's pointers, a warning and an oops on four kernels

@@ -32,7 +32,8 @@ selftests: $(SELFTESTS)
 fixtures: $(KMOD_BUILD)/fixture/ksymres_fixture.ko
 
 # This builds the other fixtures too.
-$(KMOD_BUILD)/fixture/ksymres_fixture.ko: $(call kbuild_sources,tests/selftests/fixture)
+$(KMOD_BUILD)/fixture/ksymres_fixture.ko: $(call kbuild_sources,tests/selftests/fixture) \
+		$(KERNEL_CONFIG)
 	$(call kbuild,tests/selftests/fixture)
 
 SELFTEST_DIR = $(DESTDIR)$(or $(PREFIX),/usr/local)/libexec/ksymres/kselftest
