@@ -100,7 +100,9 @@ def test_a_history_names_a_module_that_has_gone(addresses, ask):
 
 @pytest.mark.parametrize("language", CLIENTS)
 def test_an_ordinary_user_gets_the_cause(language):
-    result = subprocess.run([*CLIENTS[language], "auto"], user=65534, extra_groups=[],
-                            env=ENVIRONMENT, input="S ffffffff81000000\n", capture_output=True,
-                            text=True)
+    # The checkout may lie in a home that others cannot enter.
+    as_nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+                 "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    result = subprocess.run([*as_nobody, *CLIENTS[language], "auto"], env=ENVIRONMENT,
+                            input="S ffffffff81000000\n", capture_output=True, text=True)
     assert result.stdout.startswith("denied=true ") and "CAP_SYSLOG" in result.stdout, result
