@@ -117,7 +117,11 @@ using Listings = EachBackend;
 TEST_P(Listings, HideBpfCodeWhenTheFileDoes) {
     const BpfProgram program("secret");
     const Resolver resolver(GetParam());
-    EXPECT_EQ(count_matches(resolver, "bpf:*_secret"), 1);
+    // The kernel goes on listing the closed programs of earlier tests for a while.
+    size_t own = 0;
+    resolver.lookup("bpf:*_secret",
+                    [&](const ksymres_entry &entry) { own += entry.address == program.start; });
+    EXPECT_EQ(own, 1);
     std::ofstream("/proc/sys/net/core/bpf_jit_harden") << "1";
     EXPECT_EQ(count_matches(resolver, "bpf:*"), 0);
     std::ofstream("/proc/sys/net/core/bpf_jit_harden") << "0";
