@@ -16,7 +16,8 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 
 CFLAGS ?= -O2
 CXXFLAGS ?= -O2
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wformat=2 -Wno-missing-field-initializers \
+	$(if $(findstring clang,$(CXX)),,-Wshadow=local -Wno-subobject-linkage) $(if $(WERROR),-Werror)
 INCLUDES := -Ilib/include -Iuapi
 ALL_CXXFLAGS = -std=c++20 $(WARNINGS) $(INCLUDES) -DKSYMRES_VERSION='"$(VERSION)"' -fPIC \
 	-fno-semantic-interposition -ffunction-sections -fdata-sections $(CPPFLAGS) $(CXXFLAGS)
@@ -27,6 +28,10 @@ ALL_LDFLAGS = $(STATIC_RUNTIME) -Wl,--gc-sections,--as-needed $(LDFLAGS)
 # $(call step,WHAT) starts a recipe line: it prints a short label, or the command if V=1.
 step = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-6s %s\n' '$(1)' '$@' >&2;)
 objects = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
+# Most of a file's compile time goes to the standard headers, so the sources of a folder are
+# compiled as one unit. Their private names must therefore differ.
+# $(call units,FOLDERS) is one object for each of them, and for each folder just below them.
+units = $(patsubst %/,$(BUILD)/obj/%.unit.o,$(sort $(dir $(wildcard $(1:=/*.cpp) $(1:=/*/*.cpp)))))
 
 BUILD_PACKAGES := g++ libcli11-dev libxxhash-dev libnl-genl-3-dev libdw-dev \
 	libdebuginfod-dev zlib1g-dev liblzma-dev libzstd-dev libbz2-dev liblz4-dev liblzo2-dev \
@@ -37,6 +42,13 @@ all: ## build user space into build/bin and build/lib
 
 $(BUILD)/obj/%.o: %.cpp dkms.conf
 	$(call step,CXX) $(CXX) $(ALL_CXXFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/%.unit.o: $(BUILD)/obj/%.unit.cpp dkms.conf
+	$(call step,CXX) $(CXX) $(ALL_CXXFLAGS) -I. -MMD -MP -c $< -o $@
+
+# A folder's time changes when it gains or loses a file.
+$(BUILD)/obj/%.unit.cpp: %/.
+	@mkdir -p $(@D); printf '#include "%s"\n' $(sort $(wildcard $*/*.cpp)) >$@
 
 include lib/build.mk tools/build.mk
 include $(filter-out lib/build.mk tools/build.mk,$(sort $(wildcard */*.mk */*/*.mk)))

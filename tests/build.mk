@@ -13,7 +13,7 @@ TEST_SUITES += test-unit test-cli
 
 UNIT_TESTS := $(BUILD)/tests/unit_tests
 GUEST_TESTS := $(BUILD)/tests/guest_tests
-SUPPORT_OBJECTS := $(call objects,$(sort $(wildcard tests/support/*.cpp)))
+SUPPORT_OBJECTS := $(call units,tests/support)
 GTEST_LIBS ?= -lgtest -lgtest_main
 
 $(BUILD)/obj/tests/%.o: INCLUDES += $(PRIVATE_INCLUDES) -Itools -Itests
@@ -21,11 +21,12 @@ $(BUILD)/obj/tests/%.o: INCLUDES += $(PRIVATE_INCLUDES) -Itools -Itests
 $(BUILD)/obj/tests/unit/%.o: CXXFLAGS := -O0
 $(BUILD)/obj/tests/guest/%.o: CXXFLAGS := -O1
 
-$(UNIT_TESTS): $(call objects,$(sort $(wildcard tests/unit/*.cpp))) $(TEXT_OBJECTS)
+$(UNIT_TESTS): $(call objects,$(sort $(wildcard tests/unit/*.cpp))) \
+	$(call units,tools/ksymres/input) $(ENGINES)
 $(GUEST_TESTS): $(call objects,$(sort $(wildcard tests/guest/*.cpp)))
-$(UNIT_TESTS): GTEST_LIBS += $(TEXT_LIBS)
+$(UNIT_TESTS): GTEST_LIBS += $(ENGINE_LIBS)
 $(UNIT_TESTS) $(GUEST_TESTS): $(SUPPORT_OBJECTS) $(STATIC_LIB)
-	$(call step,LINK) $(CXX) $(filter %.o,$^) $(STATIC_LIB) $(GTEST_LIBS) $(ALL_LDFLAGS) -o $@
+	$(call step,LINK) $(CXX) $(filter %.o $(ENGINES),$^) $(STATIC_LIB) $(GTEST_LIBS) $(ALL_LDFLAGS) -o $@
 
 .PHONY: test check test-unit test-cli
 test: ## install what is missing, then run the unit, command-line and VM tests
@@ -50,7 +51,6 @@ HEADERS := $(shell find lib tools tests uapi -name '*.hpp' -o -name '*.h')
 CLANG_FLAGS = -std=c++20 -I. $(INCLUDES) $(PRIVATE_INCLUDES) -Itools -Itests \
 	-DKSYMRES_VERSION='"$(VERSION)"'
 folders_of = $(sort $(foreach file,$(1),$(subst $() ,/,$(wordlist 1,2,$(subst /, ,$(dir $(file)))))))
-in_units = $(PYTHON) -B tests/units.py $@ $(filter %.cpp,$^) --command '$(subst ','\'',$(1))' \
-	--rename registration
+in_units = $(PYTHON) -B tests/units.py $@ $(filter %.cpp,$^) --command '$(subst ','\'',$(1))'
 percent := %
 .SECONDEXPANSION:

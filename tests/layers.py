@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 # From the bottom. A folder may use those before it.
-LAYERS = ["base", "core", "table", "formats", "host", "live", "lines", "logs", "explain", "api"]
-PRIVATE = {*LAYERS, "ksymres", "preload"}
+LAYERS = ["base", "core", "host", "kernel", "saved", "live", "source", "lines", "print", "probes",
+          "oops", "profile", "api"]
+PRIVATE = {*LAYERS, "ksymres", "run"}
 PUBLIC_API_ONLY = ("lib/include/", "bindings/", "docs/examples/")
 # Plumbing in a header, which knows nothing of the kernel.
 SHARED_WITH_ADAPTERS = '#include "base/fd.hpp"'
@@ -16,10 +17,10 @@ SHARED_WITH_ADAPTERS = '#include "base/fd.hpp"'
 def allowed_in(path: str) -> set[str]:
     if path.startswith(PUBLIC_API_ONLY):
         return set()
-    if path.startswith(("tools/preload/adapters/", "tools/preload/hooks/")):
-        return {"preload"}
+    if path.startswith(("tools/run/adapters/", "tools/run/hooks/")):
+        return {"run"}
     if not path.startswith("lib/"):
-        return PRIVATE
+        return PRIVATE - {"api"}
     folder = path.split("/")[1]
     if folder not in LAYERS:
         sys.exit(f"lib/{folder} has no place among the layers in {sys.argv[0]}")
@@ -31,7 +32,7 @@ def main() -> int:
     for path in sys.argv[1:]:
         forbidden = PRIVATE - allowed_in(path)
         for number, line in enumerate(Path(path).read_text().splitlines(), 1):
-            if line == SHARED_WITH_ADAPTERS and path.startswith("tools/preload/adapters/"):
+            if line == SHARED_WITH_ADAPTERS and path.startswith("tools/run/adapters/"):
                 continue
             # The public headers are <ksymres/...>, and the tool's are "ksymres/...".
             found = re.match(r'\s*#\s*include\s*(?:"|<(?!ksymres/))(?:\.\./)*(\w+)/', line)

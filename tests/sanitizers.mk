@@ -8,13 +8,14 @@ TEST_PACKAGES += $(SANITIZER_PACKAGES)
 TEST_SUITES += test-asan test-tsan test-cli-asan
 
 # The parts are these, each folder of lib/, and each fuzzer.
-sources_of_text = $(TEXT_OBJECTS:$(BUILD)/obj/%.o=%.cpp)
-sources_of_tool = $(TOOL_OBJECTS:$(BUILD)/obj/%.o=%.cpp) $(wildcard tools/preload/launcher/*.cpp)
+LIB_SOURCES := $(sort $(wildcard lib/*/*.cpp lib/*/*/*.cpp))
+sources_of_input = $(wildcard tools/ksymres/input/*.cpp)
+sources_of_tool = $(filter-out $(sources_of_input),$(wildcard $(TOOL_OBJECTS:$(BUILD)/obj/%.unit.o=%/*.cpp)))
 sources_of_addr2line = $(wildcard tools/addr2line/*.cpp)
 sources_of_unit = $(wildcard tests/unit/*.cpp) $(filter-out $(sources_of_options),$(wildcard tests/support/*.cpp))
 sources_of_options = tests/support/sanitizer_options.cpp
 sources_of = $(or $(sources_of_$(1)),$(filter $(1)/%,$(LIB_SOURCES)),$(1).cpp)
-SHARED_PARTS := $(call folders_of,$(LIB_SOURCES)) text options
+SHARED_PARTS := $(call folders_of,$(LIB_SOURCES)) input options
 
 # $(call sanitized_build,FOLDER,FLAGS)
 define sanitized_build
@@ -31,7 +32,7 @@ $(1)/tests/%_fuzzer: $(patsubst %,$(1)/obj/%.units,tests/fuzz/%_fuzzer $(SHARED_
 	$$(link_units) -fsanitize=fuzzer
 endef
 link_units = $(call step,LINK) $(CLANG) -fuse-ld=gold $(LDFLAGS) $(addprefix @,$^) \
-	$(TEXT_LIBS) -o $@
+	$(ENGINE_LIBS) -o $@
 
 ASAN := -fsanitize=address,undefined,fuzzer-no-link
 $(eval $(call sanitized_build,$(BUILD)/asan,-O0 $(ASAN)))

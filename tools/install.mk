@@ -26,13 +26,13 @@ else
 RELOCATED := $(BUILD)/obj/relocated/$(firstword $(shell echo '$(LIBDIR_FROM_BINDIR)' | cksum))
 INSTALLED_TOOL := $(RELOCATED)/ksymres
 
-$(RELOCATED)/run.o: tools/ksymres/commands/run.cpp dkms.conf
-	$(call step,CXX) $(CXX) $(ALL_CXXFLAGS) $(PRIVATE_INCLUDES) -Itools \
-		-DKSYMRES_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' -MMD -MP -c $< -o $@
+$(RELOCATED)/launcher.o: $(BUILD)/obj/tools/run/launcher.unit.cpp $(TOOL)
+	$(call step,CXX) $(CXX) $(ALL_CXXFLAGS) $(PRIVATE_INCLUDES) -Itools -I. \
+		-DKSYMRES_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' -c $< -o $@
 
-# The tool's own rule links it, because several folders add objects to that rule.
-$(INSTALLED_TOOL): $(RELOCATED)/run.o $(TOOL)
-	@$(MAKE) $@ TOOL=$@ TOOL_OBJECTS='$< $(filter-out %/run.o,$(TOOL_OBJECTS))' LIBDIR_FROM_BINDIR=../lib
+$(INSTALLED_TOOL): $(RELOCATED)/launcher.o $(filter-out %/launcher.unit.o,$(TOOL_OBJECTS)) \
+		$(ENGINES) $(STATIC_LIB)
+	$(call step,LINK) $(CXX) $^ $(ENGINE_LIBS) $(ALL_LDFLAGS) -o $@
 
 all: $(INSTALLED_TOOL)
 endif

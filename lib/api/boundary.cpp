@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 #include <ksymres/ksymres.h>
+#include "base/version.hpp"
 
 namespace ksr {
 namespace {
@@ -18,9 +19,7 @@ int report(int code, const char *message) {
     return -code;
 }
 
-} // namespace
-
-int report_current_exception() noexcept {
+int report_on_thread() noexcept {
     try {
         throw;
     } catch (const Error &error) {
@@ -34,11 +33,15 @@ int report_current_exception() noexcept {
     }
 }
 
-void keep_last_error(ksymres *resolver) noexcept {
-    if (!resolver)
-        return;
-    const auto held = resolver->resolver.lock();
-    resolver->last_error = last_error;
+} // namespace
+
+int report_current_exception(ksymres *resolver) noexcept {
+    const int result = report_on_thread();
+    if (resolver) {
+        const auto held = resolver->symbolizer.resolver().lock();
+        resolver->last_error = last_error;
+    }
+    return result;
 }
 
 } // namespace ksr
@@ -51,7 +54,7 @@ int ksymres_open_with_error(const ksymres_options *options, ksymres **resolver, 
 }
 
 size_t ksymres_get_error(ksymres *resolver, char *buffer, size_t buffer_size) {
-    const auto held = resolver->resolver.lock();
+    const auto held = resolver->symbolizer.resolver().lock();
     return std::snprintf(buffer, buffer_size, "%s", resolver->last_error.data());
 }
 
@@ -60,5 +63,5 @@ const char *ksymres_last_error() {
 }
 
 const char *ksymres_version() {
-    return KSYMRES_VERSION;
+    return ksr::version();
 }

@@ -11,35 +11,18 @@
 
 namespace ksr {
 
-// Records the exception in flight for ksymres_last_error(), and returns its negative errno value.
-int report_current_exception() noexcept;
+// Records the exception in flight for ksymres_last_error(), and for ksymres_get_error() unless the
+// resolver is null. Returns its negative errno value.
+int report_current_exception(ksymres *resolver) noexcept;
 
-template <class Body>
-int guarded(Body body) noexcept {
-    try {
-        return body();
-    } catch (...) {
-        return report_current_exception();
-    }
-}
-
-// The same, and the message is kept for ksymres_get_error() too. The resolver may be null.
-void keep_last_error(ksymres *resolver) noexcept;
-
+// Every function that can fail runs its body in this.
 template <class Body>
 int guarded(ksymres *resolver, Body body) noexcept {
     try {
         return body();
     } catch (...) {
-        const int result = report_current_exception();
-        keep_last_error(resolver);
-        return result;
+        return report_current_exception(resolver);
     }
-}
-
-inline void require(bool condition, const char *complaint) {
-    if (!condition)
-        throw Error(EINVAL, complaint);
 }
 
 inline void require_arguments(bool all_given) {
@@ -63,11 +46,15 @@ inline void require_symbol_size(size_t size) {
             "symbol_size is not sizeof(struct ksymres_symbol)");
 }
 
-// Between two versions of a struct. The fields that only the target has are zero.
-inline void copy_struct(void *to, size_t to_size, const void *from, size_t from_size) {
-    std::memcpy(to, from, std::min(to_size, from_size));
-    if (to_size > from_size)
-        std::memset(static_cast<char *>(to) + from_size, 0, to_size - from_size);
+// Between arrays of two versions of a struct. The fields that only the target has are zero.
+inline void copy_structs(void *to, size_t to_size, const void *from, size_t from_size,
+                         size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+        char *target = static_cast<char *>(to) + i * to_size;
+        const size_t shared = std::min(to_size, from_size);
+        std::memcpy(target, static_cast<const char *>(from) + i * from_size, shared);
+        std::memset(target + shared, 0, to_size - shared);
+    }
 }
 
 // Calls fill() with an array of this version's symbols, which then become the caller's version.
@@ -78,9 +65,7 @@ void fill_symbols(ksymres_symbol *symbols, size_t count, size_t symbol_size, Fil
         return fill(symbols);
     std::vector<ksymres_symbol> ours(count);
     fill(ours.data());
-    for (size_t i = 0; i < count; ++i)
-        copy_struct(reinterpret_cast<char *>(symbols) + i * symbol_size, symbol_size, &ours[i],
-                    sizeof ours[i]);
+    copy_structs(symbols, symbol_size, ours.data(), sizeof(ksymres_symbol), count);
 }
 
 // Accepts options from a program built against an older or a newer header.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "api/boundary.hpp"
-#include "logs/log_reader.hpp"
+#include "oops/text/log_reader.hpp"
 
 #include <ksymres/logs.h>
 
@@ -26,7 +26,7 @@ int visit_frame(const TextFrame &frame, ksymres_log_visitor visit, void *context
 } // namespace
 
 int ksymres_log_open(const ksymres_log_options *given, ksymres_log **log) {
-    return guarded([&] {
+    return guarded(nullptr, [&] {
         require_arguments(log);
         *log = nullptr;
         const ksymres_log_options options = read_options(given);
@@ -44,7 +44,7 @@ void ksymres_log_close(ksymres_log *log) {
 
 int ksymres_log_read(ksymres_log *log, const char *text, size_t length, ksymres_log_visitor visit,
                      void *context) {
-    return guarded([&] {
+    return guarded(nullptr, [&] {
         require_arguments(log && visit && (text || length == 0));
         LogReader &reader = log->reader;
         // An empty line ends a stack.

@@ -1,40 +1,20 @@
 // SPDX-License-Identifier: MIT
-#include "api/backends.hpp"
 #include "api/boundary.hpp"
 #include "api/handle.hpp"
-#include "api/target.hpp"
 #include "core/grammar.hpp"
-#include "formats/snapshot.hpp"
-#include "formats/symbol_files.hpp"
-#include "live/live_source.hpp"
-#include "table/pattern.hpp"
 
 using namespace ksr;
 
-Target ksr::target_of(ksymres *resolver) {
-    const auto held = resolver->resolver.lock();
-    return resolver->source->identify().target;
-}
-
 namespace {
 
-std::unique_ptr<MappedSource> open_source(const ksymres_options &options) {
-    const BackendUse use = use_of(options.backend);
-    require(use.running_kernel || use.file, "the backend is not one that exists");
+SourceRequest request_of(const ksymres_options &options) {
+    require(backend_name(options.backend), "the backend is not one that exists");
     require(options.reserved == 0, "a reserved option is set");
     require_known_flags(options.flags, KSYMRES_OPEN_ATTACH_NOTHING | KSYMRES_OPEN_STAY_PRIVILEGED);
-    const auto backend = static_cast<ksymres_backend>(options.backend);
-    require(options.slide == 0 || (options.path && use.slide),
-            "a slide goes only with a kallsyms or vmlinux file");
-    if (!options.path) {
-        require(use.running_kernel, "that backend needs the path of a file");
-        return open_live_source(
-            {.backend = backend,
-             .may_attach = !(options.flags & KSYMRES_OPEN_ATTACH_NOTHING),
-             .may_lose_privilege = !(options.flags & KSYMRES_OPEN_STAY_PRIVILEGED)});
-    }
-    require(use.file, "a path needs the kallsyms, vmlinux, snapshot or vmcore backend");
-    return open_file_source(backend, options.path, options.slide);
+    return {.backend = static_cast<ksymres_backend>(options.backend),
+            .path = options.path ? std::optional<std::string>(options.path) : std::nullopt,
+            .slide = options.slide,
+            .flags = options.flags};
 }
 
 int visit_module(const Module &module, ksymres_module_visitor visit, void *context) {
@@ -54,10 +34,10 @@ int visit_module(const Module &module, ksymres_module_visitor visit, void *conte
 } // namespace
 
 int ksymres_open(const ksymres_options *options, ksymres **resolver) {
-    return guarded([&] {
+    return guarded(nullptr, [&] {
         require_arguments(resolver);
         *resolver = nullptr;
-        *resolver = new ksymres{open_source(read_options(options))};
+        *resolver = new ksymres{Symbolizer(request_of(read_options(options)))};
         return 0;
     });
 }
@@ -67,20 +47,17 @@ void ksymres_close(ksymres *resolver) {
 }
 
 ksymres_backend ksymres_get_backend(ksymres *resolver) {
-    const auto held = resolver->resolver.lock();
-    return resolver->source->backend();
+    return resolver->symbolizer.backend();
 }
 
 const char *ksymres_backend_name(ksymres_backend backend) {
-    static constexpr std::array names{"auto",     "module",  "netlink",  "bpf",
-                                      "kallsyms", "vmlinux", "snapshot", "vmcore"};
-    return static_cast<size_t>(backend) < names.size() ? names[backend] : nullptr;
+    return backend_name(backend);
 }
 
 int ksymres_get_kernel(ksymres *resolver, const ksymres_kernel **kernel) {
     return guarded(resolver, [&] {
         require_arguments(resolver && kernel);
-        *kernel = &resolver->resolver.kernel();
+        *kernel = &resolver->symbolizer.kernel();
         return 0;
     });
 }
@@ -88,8 +65,7 @@ int ksymres_get_kernel(ksymres *resolver, const ksymres_kernel **kernel) {
 int ksymres_get_generation(ksymres *resolver, uint64_t *generation) {
     return guarded(resolver, [&] {
         require_arguments(resolver && generation);
-        const auto held = resolver->resolver.lock();
-        const Generation current = resolver->source->overall_generation();
+        const Generation current = resolver->symbolizer.generation();
         *generation = current.number;
         return current.timed ? 1 : 0;
     });
@@ -105,7 +81,7 @@ int ksymres_resolve(ksymres *resolver, const uint64_t *addresses, size_t count, 
         require_arguments(resolver && (count == 0 || (addresses && symbols)));
         require_known_flags(flags, KSYMRES_RESOLVE_BACKTRACE | KSYMRES_RESOLVE_LOCATE);
         fill_symbols(symbols, count, symbol_size, [&](Symbol *ours) {
-            resolver->resolver.resolve({addresses, count}, flags, ours);
+            resolver->symbolizer.resolver().resolve({addresses, count}, flags, ours);
         });
         return 0;
     });
@@ -120,20 +96,25 @@ int ksymres_lookup(ksymres *resolver, const char *pattern, ksymres_entry_visitor
                    void *context) {
     return guarded(resolver, [&] {
         require_arguments(resolver && visit);
-        const Pattern search(pattern ? pattern : "*");
-        return search.visit_matches(resolver->map(search.scope()), [&](const ksymres_entry &entry) {
-            return visit(&entry, context);
-        });
+        return resolver->symbolizer.lookup_batch(
+            {&pattern, 1}, [&](size_t, const ksymres_entry &entry) { return visit(&entry, context); });
+    });
+}
+
+int ksymres_lookup_batch(ksymres *resolver, const char *const *patterns, size_t count,
+                         ksymres_match_visitor visit, void *context) {
+    return guarded(resolver, [&] {
+        require_arguments(resolver && visit && (patterns || count == 0));
+        return resolver->symbolizer.lookup_batch(
+            {patterns, count},
+            [&](size_t index, const ksymres_entry &entry) { return visit(index, &entry, context); });
     });
 }
 
 int ksymres_list_modules(ksymres *resolver, ksymres_module_visitor visit, void *context) {
     return guarded(resolver, [&] {
         require_arguments(resolver && visit);
-        auto held = resolver->resolver.lock();
-        const std::vector<Module> modules = resolver->source->modules("");
-        held.unlock();
-        for (const Module &module : modules)
+        for (const Module &module : resolver->symbolizer.modules())
             if (const int stop = visit_module(module, visit, context))
                 return stop;
         return 0;
@@ -144,10 +125,8 @@ int ksymres_save_snapshot(ksymres *resolver, const char *path, const uint64_t *h
                           size_t hit_count) {
     return guarded(resolver, [&] {
         require_arguments(resolver && path);
-        KernelMap map = resolver->map(Scope::everything());
-        if (hits)
-            map = keep_hits(map, {hits, hit_count});
-        replace_file(path, serialize_snapshot(map), 0600, Durability::durable);
+        resolver->symbolizer.save_snapshot(
+            path, hits ? std::optional(std::span(hits, hit_count)) : std::nullopt);
         return 0;
     });
 }

@@ -24,6 +24,11 @@ public:
     using Error::Error;
 };
 
+inline void require(bool condition, const char *complaint) {
+    if (!condition)
+        throw Error(EINVAL, complaint);
+}
+
 // strerror(), for any thread.
 std::string error_text(int code);
 

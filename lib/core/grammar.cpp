@@ -152,6 +152,12 @@ size_t format_symbol(const Symbol &symbol, unsigned flags, std::span<char> buffe
     return printer.finish();
 }
 
+std::string format_symbol(const Symbol &symbol, unsigned flags) {
+    std::string text(format_symbol(symbol, flags, {}), '\0');
+    format_symbol(symbol, flags, {text.data(), text.size() + 1});
+    return text;
+}
+
 const char *region_name(unsigned region) {
     static constexpr std::array<const char *, 8> names{nullptr,     "text",          "data",
                                                        "rodata",    "ro_after_init", "init_text",

@@ -6,6 +6,7 @@
 #include "core/answer.hpp"
 
 #include <span>
+#include <string>
 
 namespace ksr {
 
@@ -34,6 +35,7 @@ bool is_bpf_name(std::string_view name);
 
 // As ksymres_format().
 size_t format_symbol(const Symbol &symbol, unsigned flags, std::span<char> buffer);
+std::string format_symbol(const Symbol &symbol, unsigned flags = 0);
 
 const char *region_name(unsigned region);
 // The inverse; KSYMRES_REGION_NONE for any other text.

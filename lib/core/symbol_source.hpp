@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "core/bucket_table.hpp"
-#include "core/module.hpp"
-#include "core/target.hpp"
+#include "core/kernel_map.hpp"
 
 #include <span>
 
 namespace ksr {
 
-// Empty or zero where the source cannot tell.
-struct KernelIdentity {
-    std::string release;
-    std::string build_id;
-    std::string boot_id;
-    uint64_t text_start = 0;
-    Target target;
-};
+class Dump;
+class Timeline;
 
 // Stands for the state of all loaded code.
 struct Generation {
@@ -53,6 +45,18 @@ public:
 
     // Newest first; only the one of that name, unless the name is empty.
     virtual std::vector<Module> modules(std::string_view name) = 0;
+
+    virtual KernelMap map(const Scope &scope) = 0;
+
+    virtual bool is_running_kernel() const { return false; }
+    // What the source had to leave out, as a message. Empty if nothing.
+    virtual std::string omission() const { return {}; }
+    // Null unless the source has the kernel's memory too.
+    virtual Dump *dump() { return nullptr; }
+    // Null unless the source has recorded changes.
+    virtual std::shared_ptr<Timeline> timeline() { return nullptr; }
+    // Makes such a source answer as of that time. It must not have answered yet.
+    virtual void go_to_time(uint64_t) {}
 };
 
 } // namespace ksr

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <string_view>
+#include "base/byte_order.hpp"
 
 namespace ksr {
 
@@ -46,5 +47,11 @@ struct Target {
         return architecture == Architecture::s390 ? address != 0 : address >> 63 != 0;
     }
 };
+
+// A pointer or a long of that kernel.
+inline uint64_t load_word(const char *bytes, const Target &target) {
+    return target.word_size == 4 ? load_in_order<uint32_t>(bytes, target.byte_order)
+                                 : load_in_order<uint64_t>(bytes, target.byte_order);
+}
 
 } // namespace ksr

@@ -2,7 +2,7 @@
 #include "host/host.hpp"
 
 #include "base/file.hpp"
-#include "formats/build_id.hpp"
+#include "core/build_id.hpp"
 
 #include <array>
 #include <cstdlib>

@@ -4,7 +4,7 @@
 #include "base/file.hpp"
 #include "base/folder.hpp"
 #include "base/number.hpp"
-#include "base/text.hpp"
+#include "base/words.hpp"
 #include "host/host.hpp"
 
 #include <algorithm>

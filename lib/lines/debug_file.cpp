@@ -3,7 +3,7 @@
 
 #include "base/decompress.hpp"
 #include "base/hex.hpp"
-#include "table/kallsyms_order.hpp"
+#include "core/kallsyms_order.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 
 #include "host/proc_modules.hpp"
 #include "live/ebpf/loading.hpp"
-#include "table/spans.hpp"
+#include "core/spans.hpp"
 
 namespace ksr {
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "host/change_detector.hpp"
-#include "table/kernel_map.hpp"
+#include "core/kernel_map.hpp"
+#include "core/symbol_source.hpp"
 
 namespace ksr {
 

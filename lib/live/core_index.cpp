@@ -2,9 +2,9 @@
 #include "live/core_index.hpp"
 
 #include "base/cache.hpp"
-#include "formats/packed_kallsyms.hpp"
+#include "kernel/packed_kallsyms.hpp"
 #include "host/host.hpp"
-#include "table/pick_names.hpp"
+#include "core/pick_names.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 // The router: it sends each address, by where it lies, to whatever can name it.
 #include "live/live_source.hpp"
 
-#include "formats/kernel_struct.hpp"
+#include "kernel/structs.hpp"
 #include "host/host.hpp"
 #include "live/core_index.hpp"
 
@@ -19,11 +19,12 @@ uint64_t lowest_symbol_address(const Target &target) {
     return target.word_size == 8 && !target.may_be_kernel(1) ? uint64_t{1} << 63 : 0;
 }
 
-class LiveSource final : public MappedSource {
+class LiveSource final : public SymbolSource {
 public:
     explicit LiveSource(const LiveOptions &options) : chain_(options) {}
 
     ksymres_backend backend() const override { return chain_.kind(); }
+    bool is_running_kernel() const override { return true; }
     uint64_t lowest_address() const override { return lowest_symbol_address(running_target()); }
     void begin_call() override { chain_.begin_call(); }
 
@@ -159,7 +160,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<MappedSource> open_live_source(const LiveOptions &options) {
+std::unique_ptr<SymbolSource> open_live_source(const LiveOptions &options) {
     return std::make_unique<LiveSource>(options);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "table/kernel_map.hpp"
+#include "core/symbol_source.hpp"
 
 namespace ksr {
 
@@ -12,6 +12,6 @@ struct LiveOptions {
 };
 
 // The running kernel, through the chosen backend or, for AUTO, the first that works.
-std::unique_ptr<MappedSource> open_live_source(const LiveOptions &options);
+std::unique_ptr<SymbolSource> open_live_source(const LiveOptions &options);
 
 } // namespace ksr

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-RELEASED_COMMIT := addda5dacadde4bc78e2847e33f63659ff56e1c0
+RELEASED_COMMIT := 791b250272e5128bb7795f068909c0e2325c6c11
 RELEASED ?= $(BUILD)/released
 
 $(RELEASED)/build/bin/ksymres:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "formats/dump.hpp"
+#include "saved/dump/dump.hpp"
 #include "fuzz/exercise.hpp"
 
 #include <sys/mman.h>

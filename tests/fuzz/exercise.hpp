@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "formats/snapshot.hpp"
-#include "table/pattern.hpp"
+#include "saved/snapshot/snapshot.hpp"
+#include "core/pattern.hpp"
 
 #include <cstdlib>
 

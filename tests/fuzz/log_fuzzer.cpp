@@ -2,7 +2,7 @@
 //
 // Carriers and frames: every byte is given back once, and every position lies where it claims to.
 #include "fuzz/exercise.hpp"
-#include "logs/log_reader.hpp"
+#include "oops/text/log_reader.hpp"
 
 #include <ksymres/logs.hpp>
 

@@ -2,10 +2,10 @@
 //
 // Recordings and profilers' text, through `kallsyms --for` and all of `stacks`.
 #include "base/input.hpp"
-#include "formats/perf/recording.hpp"
-#include "ksymres/output/failure.hpp"
-#include "ksymres/stacks/readers.hpp"
-#include "ksymres/stacks/writers.hpp"
+#include "profile/perf/recording.hpp"
+#include "base/failure.hpp"
+#include "profile/readers.hpp"
+#include "profile/writers/writers.hpp"
 
 #include <algorithm>
 #include <cstdlib>

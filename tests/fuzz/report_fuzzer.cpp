@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 //
 // What decode --explain reads: registers, Code: lines and taints.
-#include "base/text.hpp"
-#include "explain/explainer.hpp"
-#include "explain/oops/disassembly.hpp"
-#include "explain/oops/report_lines.hpp"
-#include "explain/oops/taints.hpp"
+#include "base/words.hpp"
+#include "oops/pointer/explainer.hpp"
+#include "oops/report/disassembly.hpp"
+#include "oops/report/report_lines.hpp"
+#include "oops/report/taints.hpp"
 #include "fuzz/exercise.hpp"
 
 namespace {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/checksum.hpp"
 #include "base/little_endian.hpp"
-#include "formats/followed_snapshot.hpp"
+#include "saved/snapshot/followed_snapshot.hpp"
 #include "fuzz/exercise.hpp"
 
 namespace {

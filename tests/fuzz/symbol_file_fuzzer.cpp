@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/decompress.hpp"
-#include "formats/symbol_files.hpp"
+#include "source/file_source.hpp"
 #include "fuzz/exercise.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "base/input.hpp"
 #include "fuzz/exercise.hpp"
-#include "ksymres/decode/annotator.hpp"
+#include "oops/decode/annotator.hpp"
 #include "ksymres/input/address_list.hpp"
 
 #include <sys/mman.h>

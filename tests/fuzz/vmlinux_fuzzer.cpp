@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "formats/kernel_file.hpp"
+#include "saved/image/kernel_file.hpp"
 #include "fuzz/exercise.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

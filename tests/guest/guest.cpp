@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "guest/guest.hpp"
 
-#include "base/text.hpp"
+#include "base/words.hpp"
 #include "host/bpf_call.hpp"
 #include "host/host.hpp"
 #include "support/idle_program.hpp"

@@ -4,7 +4,7 @@
 #include "core/resolver.hpp"
 
 #include "core/grammar.hpp"
-#include "formats/data_rule.hpp"
+#include "kernel/data_rule.hpp"
 #include "host/bpf_changes.hpp"
 #include "host/proc_modules.hpp"
 #include "live/asking_backend.hpp"
@@ -45,6 +45,8 @@ public:
     }
 
     std::vector<Module> modules(std::string_view) override { return {zed}; }
+
+    KernelMap map(const Scope &) override { return {}; }
 
     void begin_call() override { ++calls; }
     uint64_t generation(Lifetime) override { return current; }

@@ -6,8 +6,8 @@
 #include "base/checksum.hpp"
 #include "base/error.hpp"
 #include "base/little_endian.hpp"
-#include "formats/snapshot.hpp"
-#include "formats/symbol_files.hpp"
+#include "saved/snapshot/snapshot.hpp"
+#include "source/file_source.hpp"
 #include "support/scratch.hpp"
 
 #include <gtest/gtest.h>

@@ -3,8 +3,8 @@
 // Addresses as people type them, and as they turn up in text.
 #include "base/escape.hpp"
 #include "base/input.hpp"
-#include "ksymres/decode/annotator.hpp"
-#include "logs/address.hpp"
+#include "oops/decode/annotator.hpp"
+#include "core/address_text.hpp"
 #include "support/scratch.hpp"
 
 #include <gtest/gtest.h>

@@ -3,16 +3,16 @@
 // Takes the flags of binutils' addr2line and writes what it writes, so that perf can run it.
 #include "base/input.hpp"
 #include "base/number.hpp"
-#include "ksymres/output/demangle.hpp"
-#include "ksymres/output/failure.hpp"
-#include "ksymres/output/frame_writer.hpp"
-#include "logs/address.hpp"
+#include "print/demangle.hpp"
+#include "base/failure.hpp"
+#include "print/frame_writer.hpp"
+#include "core/address_text.hpp"
 
 #include <array>
 #include <cstdlib>
 #include <cxxabi.h>
 #include <getopt.h>
-#include <ksymres/lines.hpp>
+#include "lines/lines.hpp"
 #include <optional>
 #include <utility>
 
@@ -175,7 +175,7 @@ private:
 
     Options options_;
     Output &output_;
-    ksymrespp::Lines lines_{{.notify = print_notice}};
+    Lines lines_{{.notices = {print_notice}}};
     std::vector<bool> is_address_;
     std::vector<uint64_t> addresses_;
     std::vector<ksymres_source> sources_;
@@ -210,7 +210,7 @@ int main(int argc, char **argv) {
     try {
         return ksr::tool::run(argc, argv);
     } catch (const std::exception &error) {
-        ksr::tool::warn(error.what());
-        return ksr::tool::exit_bad_input;
+        ksr::warn(error.what());
+        return ksr::exit_bad_input;
     }
 }

@@ -3,7 +3,7 @@
 
 #include "base/output.hpp"
 #include "ksymres/options/flags.hpp"
-#include "ksymres/output/failure.hpp"
+#include "base/failure.hpp"
 
 #include <string_view>
 

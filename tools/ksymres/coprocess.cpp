@@ -4,9 +4,10 @@
 #include "base/input.hpp"
 #include "base/number.hpp"
 #include "ksymres/input/address_list.hpp"
-#include "ksymres/output/symbol_writer.hpp"
+#include "print/symbol_writer.hpp"
 
 #include <algorithm>
+#include "base/version.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -60,8 +61,6 @@ public:
             answer(request);
         } catch (const Error &error) {
             refuse(error.code(), error.what());
-        } catch (const ksymrespp::Error &error) {
-            refuse(error.code(), error.what());
         } catch (const Failure &failure) {
             refuse(failure.code(), failure.what());
         } catch (const std::bad_alloc &) {
@@ -89,7 +88,7 @@ private:
 
         // It is read first, so that no answer is older than the generation that comes with it.
         JsonWriter json(draft_);
-        json.begin_object().field("generation", resolver_->generation());
+        json.begin_object().field("generation", resolver_->generation().number);
         const std::string_view verb = take_word(request);
         if (verb == "resolve")
             resolve(json, request);
@@ -119,7 +118,7 @@ private:
                 addresses_.push_back(address_in(word));
         resolver_->resolve(addresses_, symbols_, flags);
 
-        const char *backend = ksymres_backend_name(resolver_->backend());
+        const char *backend = backend_name(resolver_->backend());
         json.key("symbols").begin_array();
         for (const ksymres_symbol &symbol : symbols_) {
             if (flags & KSYMRES_RESOLVE_LOCATE) {
@@ -150,6 +149,7 @@ private:
             start_lists(index + 1);
             put_entry_keys(json.begin_object(), entry);
             json.end_object();
+            return 0;
         });
         start_lists(patterns.size());
         (lists == 0 ? json : json.end_array()).end_array();
@@ -157,10 +157,10 @@ private:
 
     void list_modules(JsonWriter &json) const {
         json.key("modules").begin_array();
-        resolver_->list_modules([&](const ksymres_module &module) {
+        for (const Module &module : resolver_->modules()) {
             put_module_keys(json.begin_object(), module);
             json.end_object();
-        });
+        }
         json.end_array();
     }
 
@@ -168,12 +168,12 @@ private:
         const ksymres_kernel &kernel = resolver_->kernel();
         json.field("release", kernel.release).field("build_id", kernel.build_id);
         json.field("boot_id", kernel.boot_id).key("text_start").hex(kernel.text_start);
-        json.field("backend", ksymres_backend_name(resolver_->backend()));
-        json.field("version", ksymres_version());
+        json.field("backend", backend_name(resolver_->backend()));
+        json.field("version", version());
     }
 
     SourceOptions source_;
-    std::optional<ksymrespp::Resolver> resolver_;
+    std::optional<Symbolizer> resolver_;
     std::string reply_;
     Output draft_{reply_};
     std::vector<uint64_t> addresses_;

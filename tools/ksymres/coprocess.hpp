@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.hpp"
-#include "ksymres/options/source_options.hpp"
+#include "source/source_options.hpp"
 
 namespace ksr::tool {
 

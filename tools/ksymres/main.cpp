@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <ksymres/ksymres.hpp>
 
 namespace ksr::tool {
 namespace {
@@ -66,7 +65,7 @@ private:
     Arguments names_;
 };
 
-const Registration<Help> registration("help", "Prints the help of a command");
+const Registration<Help> help_command("help", "Prints the help of a command");
 
 ExitStatus status_for(int code) {
     return code == EBADMSG || code == EFBIG ? exit_bad_input : exit_no_source;
@@ -83,9 +82,6 @@ int reporting_failure(Action action) {
         warn(error.what());
         return exit_bad_input;
     } catch (const Error &error) {
-        warn(error.what());
-        return status_for(error.code());
-    } catch (const ksymrespp::Error &error) {
         warn(error.what());
         return status_for(error.code());
     } catch (const std::exception &error) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "formats/elf_file.hpp"
+#include "saved/elf/elf_file.hpp"
 
 #include <span>
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/paged_bytes.hpp"
-#include "formats/elf_file.hpp"
+#include "saved/elf/elf_file.hpp"
 #include "lines/dwarf/cursor.hpp"
 
 namespace ksr::dwarf {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "formats/kernel_struct.hpp"
+#include "kernel/structs.hpp"
 #include "live/ebpf/memory.hpp"
-#include "table/kernel_map.hpp"
+#include "core/kernel_map.hpp"
 
 namespace ksr {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "formats/kernel_modules.hpp"
+#include "kernel/modules.hpp"
 
 namespace ksr {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "live/ebpf/memory.hpp"
 
-#include "formats/kernel_struct.hpp"
+#include "kernel/structs.hpp"
 #include "live/ebpf/loading.hpp"
 
 #include <algorithm>

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/shared_memory.hpp"
-#include "formats/kernel_memory.hpp"
-#include "formats/vmcoreinfo.hpp"
+#include "kernel/memory.hpp"
+#include "kernel/vmcoreinfo.hpp"
 #include "live/ebpf/namer.hpp"
 
 namespace ksr {

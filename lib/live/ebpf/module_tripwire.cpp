@@ -71,14 +71,14 @@ Fd attach_recorder(const Fd &ring, const char *tracepoint, bool is_load) {
 
 } // namespace
 
-ModuleEvents::ModuleEvents()
+ModuleTracepoints::ModuleTracepoints()
     : ring_(create_ring_buffer(ring_size)),
       consumer_(ring_, getpagesize(), SharedMemory::Access::write),
       producer_(ring_, getpagesize() + 2 * ring_size, SharedMemory::Access::read, getpagesize()),
       loads_(attach_recorder(ring_, "module_load", true)),
       frees_(attach_recorder(ring_, "module_free", false)) {}
 
-ModuleEvents::Batch ModuleEvents::take() {
+ModuleTracepoints::Batch ModuleTracepoints::take() {
     const auto produced = [&] {
         return __atomic_load_n(producer_.as<unsigned long>(), __ATOMIC_ACQUIRE);
     };

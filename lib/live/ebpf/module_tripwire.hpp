@@ -11,7 +11,7 @@ std::unique_ptr<Tripwire> attach_module_tripwire();
 
 // The times of the same two. A module holds its memory at both: the first comes before its init
 // function runs, and the second after its exit function has.
-class ModuleEvents {
+class ModuleTracepoints {
 public:
     struct Batch {
         std::vector<uint64_t> loads;
@@ -19,7 +19,7 @@ public:
         bool lost = false; // there may have been others
     };
 
-    ModuleEvents();
+    ModuleTracepoints();
 
     int fd() const { return ring_.get(); }
     // Those since the last call.

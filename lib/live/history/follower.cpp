@@ -13,7 +13,7 @@ constexpr uint64_t shortest_pause = 500'000;
 
 } // namespace
 
-Follower::Follower(Resolver &resolver, MappedSource &source)
+Follower::Follower(Resolver &resolver, SymbolSource &source)
     : kernel_(resolver, source), timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
     kernel_.wake_on(timer_.get());
     if (uevents_.descriptor())

@@ -12,7 +12,7 @@ namespace ksr {
 class Follower {
 public:
     // The source is live, and the resolver is the one in front of it.
-    Follower(Resolver &resolver, MappedSource &source);
+    Follower(Resolver &resolver, SymbolSource &source);
 
     // Readable when look() is due.
     int fd() const { return kernel_.fd(); }

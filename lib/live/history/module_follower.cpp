@@ -20,7 +20,7 @@ ModuleFollower::ModuleFollower(WatchedKernel &kernel) : kernel_(kernel) {
 void ModuleFollower::take_events() {
     if (!events_)
         return;
-    const ModuleEvents::Batch batch = events_->take();
+    const ModuleTracepoints::Batch batch = events_->take();
     if (batch.lost)
         last_load_ = lost_at_ = kernel_.now();
     for (const uint64_t load : batch.loads)

@@ -34,7 +34,7 @@ private:
     void copy_tables(Changes &changes);
 
     WatchedKernel &kernel_;
-    std::optional<ModuleEvents> events_;
+    std::optional<ModuleTracepoints> events_;
     uint64_t generation_ = 0; // serves where there are no events
     std::map<Instance, Known> known_;
     bool is_waiting_ = true;

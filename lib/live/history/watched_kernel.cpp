@@ -21,7 +21,7 @@ int64_t time_namespace_offset() {
 
 } // namespace
 
-WatchedKernel::WatchedKernel(Resolver &resolver, MappedSource &source)
+WatchedKernel::WatchedKernel(Resolver &resolver, SymbolSource &source)
     : resolver_(resolver), source_(source), clock_offset_(time_namespace_offset()) {
     poller_ = Fd(epoll_create1(EPOLL_CLOEXEC));
     if (!poller_)

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "core/resolver.hpp"
-#include "table/timeline.hpp"
+#include "core/timeline.hpp"
 
 namespace ksr {
 
 // What the followers of modules and of BPF code share: a live source, a clock, and what to poll.
 class WatchedKernel {
 public:
-    WatchedKernel(Resolver &resolver, MappedSource &source);
+    WatchedKernel(Resolver &resolver, SymbolSource &source);
 
     // The kernel's own CLOCK_MONOTONIC, even in a time namespace.
     uint64_t now() const;
@@ -31,7 +31,7 @@ public:
 
 private:
     Resolver &resolver_;
-    MappedSource &source_;
+    SymbolSource &source_;
     Fd poller_;
     int64_t clock_offset_;
     uint64_t last_id_ = 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "table/kernel_map.hpp"
+#include "core/kernel_map.hpp"
 
 #include <map>
 

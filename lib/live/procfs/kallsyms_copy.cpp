@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "live/procfs/kallsyms_copy.hpp"
 
-#include "formats/kallsyms_text.hpp"
+#include "saved/kallsyms/kallsyms_text.hpp"
 #include "live/procfs/kallsyms_file.hpp"
 
 #include <algorithm>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "host/proc_modules.hpp"
-#include "table/kernel_map.hpp"
+#include "core/kernel_map.hpp"
 
 #include <functional>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/command.hpp"
-#include "ksymres/decode/annotator.hpp"
-#include "ksymres/decode/log_input.hpp"
-#include "ksymres/options/source_options.hpp"
+#include "ksymres/options/source_flags.hpp"
+#include "oops/decode/annotator.hpp"
+#include "oops/decode/log_input.hpp"
 #include "ksymres/options/style_options.hpp"
 
 #include <unistd.h>
@@ -20,7 +20,7 @@ class Annotate final : public Command {
 public:
     void declare(Flags &flags) override {
         flags.operands("[FILE...]", files_);
-        source_.declare(flags);
+        declare_source(flags, source_);
         style_.declare(flags);
         flags.footer(R"(Every other byte is copied as it is. Folded stacks and JSON stay valid.
 
@@ -35,7 +35,7 @@ Examples:
             throw Failure(exit_bad_input, "there is no file '" + files_.front() +
                                               "'; to annotate that text, pipe it in");
         Input input(files_);
-        const ksymrespp::Resolver resolver = source_.open();
+        const Symbolizer resolver = source_.open();
         Annotator annotator(resolver, style_.style(), output, !source_.slide.empty());
         const auto preview = [&](std::string_view block) {
             refuse_unless_log(input, block);
@@ -60,7 +60,7 @@ private:
     std::vector<std::string> files_;
 };
 
-const Registration<Annotate> registration("annotate", "Names the raw kernel addresses in any text");
+const Registration<Annotate> annotate_command("annotate", "Names the raw kernel addresses in any text");
 
 } // namespace
 } // namespace ksr::tool

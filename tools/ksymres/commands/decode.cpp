@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "base/number.hpp"
 #include "core/module_name.hpp"
-#include "formats/boot_image.hpp"
-#include "formats/dump.hpp"
-#include "formats/elf_file.hpp"
+#include "saved/image/boot_image.hpp"
+#include "saved/dump/dump.hpp"
+#include "saved/elf/elf_file.hpp"
 #include "host/host.hpp"
 #include "ksymres/command.hpp"
-#include "ksymres/decode/decoder.hpp"
-#include "ksymres/decode/log_input.hpp"
-#include "ksymres/decode/report_commenter.hpp"
-#include "logs/words.hpp"
+#include "ksymres/options/source_flags.hpp"
+#include "oops/decode/decoder.hpp"
+#include "oops/decode/log_input.hpp"
+#include "oops/decode/report_commenter.hpp"
+#include "base/words.hpp"
 
 #include <algorithm>
 #include <sys/stat.h>
@@ -50,8 +51,8 @@ class Decode final : public Command {
 public:
     void declare(Flags &flags) override {
         flags.operands("[FILE... | FRAME...]", operands_);
-        source_.declare(flags);
-        lines_.declare(flags);
+        declare_source(flags, source_);
+        declare_debug_info(flags, lines_);
         flags.option("--release", "RELEASE", release_,
                      "The kernel that wrote the text, if it does not say");
         flags.choice("--addresses", {"auto", "exact", "return"}, addresses_,
@@ -191,7 +192,7 @@ private:
     std::string default_module_;
 };
 
-const Registration<Decode> registration("decode",
+const Registration<Decode> decode_command("decode",
                                         "Adds source lines and inlined calls to stack traces");
 
 } // namespace

@@ -6,6 +6,7 @@
 #include "ksymres/doctor/diagnosis.hpp"
 #include "ksymres/doctor/host_facts.hpp"
 #include "live/ebpf/copying_backend.hpp"
+#include "base/version.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -36,12 +37,12 @@ std::string note_on(ksymres_backend backend) try {
 // A backend works if it names a real address. To open, kallsyms has already done so.
 Verdict examine(ksymres_backend backend) {
     try {
-        const ksymrespp::Resolver resolver(backend);
+        const Symbolizer resolver({backend});
         if (backend == KSYMRES_BACKEND_KALLSYMS ||
             resolver.resolve(resolver.kernel().text_start).status == KSYMRES_STATUS_CORE)
             return {.backend = backend, .note = note_on(backend)};
         return {backend, false, {{"other", "it cannot name the start of the kernel's text", ""}}};
-    } catch (const ksymrespp::Error &failure) {
+    } catch (const Error &failure) {
         return {backend, false, diagnose(backend, failure)};
     }
 }
@@ -49,15 +50,15 @@ Verdict examine(ksymres_backend backend) {
 // AUTO if there is none.
 ksymres_backend automatic_choice() {
     try {
-        return ksymrespp::Resolver().backend();
-    } catch (const ksymrespp::Error &) {
+        return Symbolizer().backend();
+    } catch (const Error &) {
         return KSYMRES_BACKEND_AUTO;
     }
 }
 
 void put_record(Output &output, const Verdict &verdict) {
     JsonWriter json(output);
-    json.begin_object().field("backend", ksymres_backend_name(verdict.backend));
+    json.begin_object().field("backend", backend_name(verdict.backend));
     json.field("works", verdict.problems.empty()).field("chosen", verdict.chosen);
     json.key("problems").begin_array();
     for (const auto &[cause, message, cure] : verdict.problems) {
@@ -69,7 +70,7 @@ void put_record(Output &output, const Verdict &verdict) {
 }
 
 void put_text(Output &output, const Verdict &verdict) {
-    std::string label = ksymres_backend_name(verdict.backend);
+    std::string label = backend_name(verdict.backend);
     const auto put_line = [&](const std::string &text) {
         label.resize(10, ' ');
         output.put(label);
@@ -102,7 +103,7 @@ Examples:
 
     int run(Output &output) override {
         if (!json_)
-            output.put(std::string("ksymres ") + ksymres_version() + " on Linux " +
+            output.put(std::string("ksymres ") + version() + " on Linux " +
                        kernel_release() + "\n\n");
         const ksymres_backend chosen = automatic_choice();
         bool any_works = false;
@@ -120,7 +121,7 @@ private:
     bool json_ = false;
 };
 
-const Registration<Doctor> registration("doctor",
+const Registration<Doctor> doctor_command("doctor",
                                         "Tells which backends work here, and how to cure the rest");
 
 } // namespace

@@ -1,37 +1,33 @@
 // SPDX-License-Identifier: MIT
-#include "api/target.hpp"
+#include "source/symbolizer.hpp"
 #include "base/input.hpp"
 #include "base/json_writer.hpp"
 #include "ksymres/command.hpp"
+#include "ksymres/options/source_flags.hpp"
 #include "ksymres/input/address_list.hpp"
 #include "ksymres/input/advice.hpp"
-#include "ksymres/options/source_options.hpp"
 
 #include <algorithm>
-#include <ksymres/explain.hpp>
+#include "oops/pointer/open_explainer.hpp"
 #include <unistd.h>
 
 namespace ksr::tool {
 namespace {
 
-void put_record(Output &output, const ksymres_explanation &explanation) {
+void put_explanation_record(Output &output, uint64_t value, const Explanation &explanation) {
     JsonWriter json(output);
-    json.begin_object().key("address").hex(explanation.address);
-    json.field("kind", ksymres_kind_name(static_cast<ksymres_kind>(explanation.kind)));
-    json.field("description", explanation.description);
-    for (const ksymres_detail *detail : std::span(explanation.details, explanation.detail_count)) {
-        json.escaped_key(detail->key);
-        detail->text ? json.value(detail->text) : json.value(detail->number);
+    json.begin_object().key("address").hex(value);
+    json.field("kind", kind_name(explanation.kind));
+    json.field("description", explanation.description + explanation.as_number);
+    for (const Detail &detail : explanation.details) {
+        json.escaped_key(detail.key);
+        detail.text.empty() ? json.value(detail.number) : json.value(detail.text);
     }
     json.end_object().end_line();
 }
 
-void put_line(Output &output, const ksymres_explanation &explanation) {
-    output.put("0x");
-    output.put_hex(explanation.address);
-    output.put(": ");
-    output.put(explanation.description);
-    output.put('\n');
+void put_explanation_line(Output &output, uint64_t value, const Explanation &explanation) {
+    output.put(hex(value) + ": " + explanation.description + explanation.as_number + '\n');
 }
 
 // The value's place in the output is kept, as that of any other is.
@@ -39,7 +35,7 @@ void put_withheld(Output &output, std::string_view token, bool json) {
     constexpr const char *description = "a %p that the kernel withheld";
     if (json) {
         JsonWriter record(output);
-        record.begin_object().field("kind", ksymres_kind_name(KSYMRES_KIND_UNKNOWN));
+        record.begin_object().field("kind", kind_name(KSYMRES_KIND_UNKNOWN));
         record.field("description", description).end_object().end_line();
     } else {
         output.put_printable(std::string(token) + ": " + description);
@@ -56,14 +52,14 @@ std::string advise_on_argument(std::string_view token) {
     return advice ? advice : name_advice;
 }
 
-constexpr const char *text_advice =
+constexpr const char *value_advice =
     "for the registers of an oops, pipe it to: ksymres decode --explain";
 
 class Explain final : public Command {
 public:
     void declare(Flags &flags) override {
         flags.operands("[ADDR...]", operands_);
-        source_.declare(flags);
+        declare_source(flags, source_);
         flags.option("--machine", "NAME", machine_,
                      "The values are from another host, whose `uname -m` is this");
         flags.flag("--json", json_, "Write JSON Lines");
@@ -79,7 +75,7 @@ Exit status: 0 all explained; 1 some are unknown; 2 bad usage or input; 3 no sou
 
     int run(Output &output) override {
         open_resolver();
-        const ksymrespp::Explainer explainer = open_explainer();
+        Explainer explainer = open_explainer();
         const bool streaming = operands_.empty() || operands_ == std::vector<std::string>{"-"};
         AddressList list(
             streaming ? "standard input" : "",
@@ -91,12 +87,12 @@ Exit status: 0 all explained; 1 some are unknown; 2 bad usage or input; 3 no sou
             },
             [&](std::string_view token) {
                 const bool is_argument = std::ranges::count(operands_, token) != 0;
-                return is_argument ? advise_on_argument(token) : text_advice;
+                return is_argument ? advise_on_argument(token) : value_advice;
             });
         if (resolver_)
             list.set_kernel(*resolver_);
         if (!source_.is_live() || !machine_.empty()) {
-            const Target own = resolver_ ? target_of(resolver_->get()) : Target{};
+            const Target own = resolver_ ? resolver_->target() : Target{};
             list.set_target(machine_.empty() ? own : Target::of_machine(machine_, own.text_start));
         }
 
@@ -130,18 +126,18 @@ private:
             return;
         try {
             resolver_ = source_.open();
-        } catch (const ksymrespp::Error &error) {
+        } catch (const Error &error) {
             if (is_chosen)
                 throw;
             why_no_resolver_ = error.what();
         }
     }
 
-    ksymrespp::Explainer open_explainer() const {
+    Explainer open_explainer() const {
         try {
-            return ksymrespp::Explainer(resolver_ ? &*resolver_ : nullptr,
+            return ksr::open_explainer(resolver_ ? &*resolver_ : nullptr,
                                         machine_.empty() ? nullptr : machine_.c_str());
-        } catch (const ksymrespp::Error &error) {
+        } catch (const Error &error) {
             if (error.code() != EINVAL)
                 throw;
             throw Failure(exit_bad_input, std::string("--machine: ") + error.what());
@@ -149,11 +145,12 @@ private:
     }
 
     // Empties the list.
-    void answer(const ksymrespp::Explainer &explainer, std::vector<uint64_t> &values,
+    void answer(Explainer &explainer, std::vector<uint64_t> &values,
                 Output &output) {
-        explainer.explain(values, [&](const ksymres_explanation &explanation) {
+        explainer.explain(values, [&](uint64_t value, const Explanation &explanation) {
             any_unknown_ |= explanation.kind == KSYMRES_KIND_UNKNOWN;
-            (json_ ? put_record : put_line)(output, explanation);
+            (json_ ? put_explanation_record : put_explanation_line)(output, value, explanation);
+            return true;
         });
         values.clear();
     }
@@ -162,12 +159,12 @@ private:
     std::string machine_;
     bool json_ = false;
     std::vector<std::string> operands_;
-    std::optional<ksymrespp::Resolver> resolver_;
+    std::optional<Symbolizer> resolver_;
     std::string why_no_resolver_;
     bool any_unknown_ = false;
 };
 
-const Registration<Explain> registration("explain", "Says what each value is, symbol or not");
+const Registration<Explain> explain_command("explain", "Says what each value is, symbol or not");
 
 } // namespace
 } // namespace ksr::tool

@@ -2,12 +2,12 @@
 #include "ksymres/commands/follow.hpp"
 
 #include "base/file.hpp"
-#include "ksymres/options/moment.hpp"
-#include "ksymres/output/failure.hpp"
+#include "source/moment.hpp"
+#include "base/failure.hpp"
 
 #include <array>
 #include <csignal>
-#include <ksymres/history.hpp>
+#include "source/history.hpp"
 #include <poll.h>
 #include <spawn.h>
 #include <sys/signalfd.h>
@@ -71,18 +71,18 @@ std::optional<int> take_signal(const Fd &signals, pid_t child) {
 
 } // namespace
 
-int follow_kernel(const ksymrespp::Resolver &resolver, const std::string &path,
+int follow_kernel(const Symbolizer &resolver, const std::string &path,
                   std::vector<std::string> command) {
     // A script may signal as soon as the file exists, but Ctrl-C until then must start no command.
     sigset_t blocked;
     Fd signals = command.empty() ? catch_signals(blocked) : Fd();
     // Only the file needs the past.
-    const ksymrespp::History history(resolver, {.path = path.c_str(), .memory_limit = 1});
+    History history(resolver, {.path = path.c_str(), .memory_limit = 1});
     if (!signals)
         signals = catch_signals(blocked);
     const pid_t child = command.empty() ? 0 : start(command, blocked);
     if (child == 0 && isatty(STDERR_FILENO))
-        warn("following since " + to_seconds(history.period().first) + "; stop with Ctrl-C");
+        warn("following since " + to_seconds(history.first()) + "; stop with Ctrl-C");
 
     std::array<pollfd, 2> due{{{signals.get(), POLLIN}, {history.fd(), POLLIN}}};
     std::optional<int> status;
@@ -92,7 +92,7 @@ int follow_kernel(const ksymrespp::Resolver &resolver, const std::string &path,
         try {
             if (due[1].fd >= 0)
                 history.update();
-        } catch (const ksymrespp::Error &error) {
+        } catch (const Error &error) {
             if (child == 0)
                 throw;
             // The command is the user's work, and goes on.
@@ -100,6 +100,8 @@ int follow_kernel(const ksymrespp::Resolver &resolver, const std::string &path,
             due[1].fd = -1;
         }
     }
+    if (due[1].fd >= 0)
+        history.finish();
     return due[1].fd < 0 && *status == exit_ok ? exit_bad_input : *status;
 }
 

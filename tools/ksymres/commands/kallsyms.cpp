@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/command.hpp"
-#include "ksymres/options/source_options.hpp"
-#include "ksymres/output/sparse_kallsyms.hpp"
-#include "ksymres/output/symbol_writer.hpp"
+#include "ksymres/options/source_flags.hpp"
+#include "profile/perf/sparse_kallsyms.hpp"
+#include "print/symbol_writer.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -12,7 +12,7 @@ public:
     void declare(Flags &flags) override {
         flags.option("--for", "perf.data", recording_,
                      "Print only what perf report and perf script need for this recording");
-        source_.declare(flags);
+        declare_source(flags, source_);
         flags.footer(
             R"(Only --backend kallsyms is sure to list ftrace trampolines and kprobe pages.
 
@@ -39,7 +39,7 @@ private:
     std::string recording_;
 };
 
-const Registration<Kallsyms> registration("kallsyms", "Prints symbols as /proc/kallsyms does");
+const Registration<Kallsyms> kallsyms_command("kallsyms", "Prints symbols as /proc/kallsyms does");
 
 } // namespace
 } // namespace ksr::tool

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
-#include "api/lines.hpp"
+#include "lines/lines.hpp"
 #include "base/hex.hpp"
 #include "ksymres/command.hpp"
+#include "ksymres/options/source_flags.hpp"
 #include "ksymres/input/near_names.hpp"
 #include "ksymres/lookup/match_writer.hpp"
 #include "ksymres/lookup/question.hpp"
-#include "ksymres/lookup/traceable.hpp"
-#include "ksymres/options/line_options.hpp"
-#include "logs/address.hpp"
-#include "logs/words.hpp"
+#include "probes/traceable.hpp"
+#include "core/address_text.hpp"
+#include "base/words.hpp"
+#include "print/frame_writer.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -34,8 +35,8 @@ public:
         flags.option("--in-file", "GLOB", in_files_, "Find the functions of these source files");
         flags.flag("--traceable", wants_traceable_, "Keep only what ftrace can attach to");
         flags.flag("--lines", wants_lines_, "Add the source line of each name");
-        source_.declare(flags);
-        line_options_.declare(flags);
+        declare_source(flags, source_);
+        declare_debug_info(flags, line_options_);
         flags.flag("--json", json_, "Write JSON Lines");
         flags.footer(R"(Names and modules may be globs. The module of the core kernel is vmlinux.
 FILE is any end of a path. Lines and inlined calls need the kernel's debug files.
@@ -90,10 +91,10 @@ private:
         return questions;
     }
 
-    const ksymrespp::Lines &lines() {
+    const Lines &lines() {
         const char *release = resolver_->kernel().release;
         return lines_ ? *lines_
-                      : lines_.emplace(line_options_.open(source_, release ? release : ""));
+                      : lines_.emplace(line_options_.open(source_, release ? release : "", print_notice));
     }
 
     bool keeps(const ksymres_symbol &symbol) {
@@ -147,7 +148,7 @@ private:
     }
 
     template <class Visit>
-    void search(const ksymrespp::Lines &in, const Question &question, Kind kind, Visit visit) {
+    void search(const Lines &in, const Question &question, Kind kind, Visit visit) {
         in.search(&*resolver_,
                   {.text = question.text.c_str(),
                    .module = question.module.empty() ? nullptr : question.module.c_str(),
@@ -155,7 +156,10 @@ private:
                            : kind == Kind::inlined ? KSYMRES_QUERY_INLINED
                                                    : KSYMRES_QUERY_FUNCTIONS,
                    .line = static_cast<uint32_t>(kind == Kind::line ? question.number : 0)},
-                  visit);
+                  [&](const ksymres_place &place) {
+ visit(place);
+ return 0;
+});
     }
 
     void find_places(const Question &question, const MatchWriter &writer) {
@@ -176,7 +180,7 @@ private:
         };
         try {
             search(lines(), question, question.kind, put);
-        } catch (const ksymrespp::Error &error) {
+        } catch (const Error &error) {
             if (error.code() != ENODATA)
                 throw;
             throw Failure(exit_no_source, "'" + question.typed + "': " + error.what());
@@ -193,9 +197,9 @@ private:
         size_t count = 0;
         try {
             const char *release = resolver_->kernel().release;
-            const ksymrespp::Lines quiet =
+            const Lines quiet =
                 line_options_.open(source_, release ? release : "", nullptr);
-            forbid_downloads(quiet.get());
+            quiet.forbid_downloads();
             search(quiet, question, Kind::inlined, [&](const ksymres_place &) { ++count; });
         } catch (const std::runtime_error &) {
             return 0;
@@ -260,15 +264,15 @@ private:
     bool wants_lines_ = false;
     bool json_ = false;
 
-    std::optional<ksymrespp::Resolver> resolver_;
-    std::optional<ksymrespp::Lines> lines_;
+    std::optional<Symbolizer> resolver_;
+    std::optional<Lines> lines_;
     std::optional<TraceableFunctions> traceable_;
     // Of the question in hand.
     size_t found_ = 0;
     size_t untraceable_ = 0;
 };
 
-const Registration<Lookup> registration("lookup", "Finds the addresses of a name or a source line");
+const Registration<Lookup> lookup_command("lookup", "Finds the addresses of a name or a source line");
 
 } // namespace
 } // namespace ksr::tool

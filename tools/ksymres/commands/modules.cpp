@@ -1,48 +1,42 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/command.hpp"
+#include "ksymres/options/source_flags.hpp"
 #include "ksymres/doctor/host_facts.hpp"
-#include "ksymres/options/source_options.hpp"
-#include "ksymres/output/symbol_writer.hpp"
+#include "print/symbol_writer.hpp"
 
 #include <poll.h>
+#include "core/grammar.hpp"
+#include "live/kmod/module_events.hpp"
+#include "base/hex.hpp"
 
 namespace ksr::tool {
 namespace {
-
-const char *name_of(const ksymres_module_region &region) {
-    return ksymres_region_name(static_cast<ksymres_region>(region.region));
-}
 
 // Writes a line for a module, which with --watch starts with what happened to it.
 class ModuleWriter {
 public:
     ModuleWriter(Output &output, bool json) : output_(output), json_(json) {}
 
-    void put(const char *event, const ksymres_module &module) {
+    void put(const char *event, const Module &module) {
         json_ ? put_record(event, module) : put_line(event, module);
     }
 
 private:
-    void put_line(const char *event, const ksymres_module &module) {
+    void put_line(const char *event, const Module &module) {
         if (event)
-            output_.put(event + std::string(module.name ? " " : ""));
-        output_.put_printable(module.name ? module.name : "");
-        for (const ksymres_module_region *region : std::span(module.regions, module.region_count)) {
-            output_.put(' ' + std::string(name_of(*region)) + "=0x");
-            output_.put_hex(region->start);
-            if (region->size != 0) {
-                output_.put("/0x");
-                output_.put_hex(region->size);
-            }
+            output_.put(event + std::string(module.name.empty() ? "" : " "));
+        output_.put_printable(module.name);
+        for (const auto &[kind, range] : module.regions) {
+            output_.put(' ' + std::string(region_name(kind)) + '=' + hex(range.start));
+            if (range.size != 0)
+                output_.put('/' + hex(range.size));
         }
-        if (module.build_id) {
-            output_.put(" build_id=");
-            output_.put_printable(module.build_id);
-        }
+        if (!module.build_id.empty())
+            output_.put_printable(" build_id=" + module.build_id);
         output_.put('\n');
     }
 
-    void put_record(const char *event, const ksymres_module &module) {
+    void put_record(const char *event, const Module &module) {
         JsonWriter json(output_);
         json.begin_object();
         if (event)
@@ -55,22 +49,16 @@ private:
     bool json_;
 };
 
-[[noreturn]] void watch(const ksymrespp::Resolver &resolver, ModuleWriter &writer, Output &output) {
+[[noreturn]] void watch(const Symbolizer &resolver, ModuleWriter &writer, Output &output) {
     // Listening starts first, so that nothing can happen unseen after the list.
-    ksymrespp::Watch events;
+    ModuleEvents events;
     const auto put_all = [&] {
-        resolver.list_modules([&](const ksymres_module &module) { writer.put("present", module); });
+        for (const Module &module : resolver.modules())
+            writer.put("present", module);
     };
     const auto put_loaded = [&](const char *name) {
-        bool still_there = false;
-        resolver.list_modules([&](const ksymres_module &module) {
-            if (std::string_view(module.name) == name) {
-                writer.put("loaded", module);
-                still_there = true;
-            }
-        });
-        if (!still_there)
-            writer.put("loaded", {.name = name});
+        const std::vector<Module> found = resolver.modules(name);
+        writer.put("loaded", found.empty() ? Module{.name = name} : found.front());
     };
 
     for (put_all();;) {
@@ -86,6 +74,7 @@ private:
                 writer.put("resync", {});
                 put_all();
             }
+            return 0;
         });
     }
 }
@@ -93,7 +82,7 @@ private:
 class Modules final : public Command {
 public:
     void declare(Flags &flags) override {
-        source_.declare(flags);
+        declare_source(flags, source_);
         flags.flag("--json", json_, "Write JSON Lines");
         flags.flag("--watch", watch_, "Go on to report each load and unload; needs the module");
         flags.footer(
@@ -109,11 +98,12 @@ Example:
         if (watch_ && host::lacks_module_support())
             throw Failure(exit_no_source, "this kernel was built without support for modules, so "
                                           "there is nothing to watch");
-        const ksymrespp::Resolver resolver = source_.open();
+        const Symbolizer resolver = source_.open();
         ModuleWriter writer(output, json_);
         if (watch_)
             watch(resolver, writer, output);
-        resolver.list_modules([&](const ksymres_module &module) { writer.put(nullptr, module); });
+        for (const Module &module : resolver.modules())
+            writer.put(nullptr, module);
         return exit_ok;
     }
 
@@ -123,7 +113,7 @@ private:
     bool watch_ = false;
 };
 
-const Registration<Modules> registration("modules",
+const Registration<Modules> modules_command("modules",
                                          "Lists modules with their regions and build IDs");
 
 } // namespace

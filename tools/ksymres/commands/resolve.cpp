@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: MIT
-#include "api/target.hpp"
+#include "source/symbolizer.hpp"
 #include "base/input.hpp"
 #include "ksymres/command.hpp"
+#include "ksymres/options/source_flags.hpp"
 #include "ksymres/coprocess.hpp"
 #include "ksymres/input/address_list.hpp"
 #include "ksymres/input/advice.hpp"
 #include "ksymres/input/near_names.hpp"
-#include "ksymres/options/line_options.hpp"
-#include "ksymres/options/source_options.hpp"
 #include "ksymres/options/style_options.hpp"
-#include "ksymres/output/frame_writer.hpp"
-#include "ksymres/output/symbol_writer.hpp"
+#include "print/frame_writer.hpp"
+#include "print/symbol_writer.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -57,7 +56,7 @@ std::string advise_on_argument(std::string_view token, const std::vector<std::st
 // Resolves addresses and writes a line for each.
 class Answerer {
 public:
-    Answerer(ksymrespp::Resolver resolver, SymbolStyle style, bool json, Output &output)
+    Answerer(Symbolizer resolver, SymbolStyle style, bool json, Output &output)
         : resolver_(std::move(resolver)), style_(style), json_(json), output_(output) {
         if (json)
             style_.resolve_flags |= KSYMRES_RESOLVE_LOCATE;
@@ -65,11 +64,11 @@ public:
 
     void add_lines(const LineOptions &options, const SourceOptions &source) {
         const char *release = resolver_.kernel().release;
-        lines_ = options.open(source, release ? release : "");
+        lines_ = options.open(source, release ? release : "", print_notice);
         style_.resolve_flags |= KSYMRES_RESOLVE_LOCATE;
     }
 
-    const ksymrespp::Resolver &resolver() const { return resolver_; }
+    const Symbolizer &resolver() const { return resolver_; }
 
     // Empties the list.
     void answer(std::vector<uint64_t> &addresses) {
@@ -92,7 +91,7 @@ public:
 
     void answer_withheld(std::string_view token) {
         if (json_) {
-            put_record(nullptr, {}, ksymres_backend_name(resolver_.backend()));
+            put_record(nullptr, {}, backend_name(resolver_.backend()));
         } else {
             output_.put_printable(token);
             output_.put('\n');
@@ -103,7 +102,7 @@ public:
 
 private:
     void write_symbols() {
-        const char *backend = ksymres_backend_name(resolver_.backend());
+        const char *backend = backend_name(resolver_.backend());
         for (const ksymres_symbol &symbol : symbols_) {
             all_resolved_ &= symbol.name != nullptr;
             if (!json_ && !lines_) [[likely]]
@@ -136,12 +135,12 @@ private:
         json.end_object().end_line();
     }
 
-    ksymrespp::Resolver resolver_;
+    Symbolizer resolver_;
     SymbolStyle style_;
     bool json_;
     Output &output_;
     std::vector<ksymres_symbol> symbols_;
-    std::optional<ksymrespp::Lines> lines_;
+    std::optional<Lines> lines_;
     std::vector<ksymres_source> sources_;
     bool all_resolved_ = true;
 };
@@ -150,10 +149,10 @@ class Resolve final : public Command {
 public:
     void declare(Flags &flags) override {
         flags.operands("[ADDR...]", operands_);
-        source_.declare(flags);
+        declare_source(flags, source_);
         style_.declare(flags);
         flags.flag("--lines", with_lines_, "Add source lines and inlined calls");
-        lines_.declare(flags);
+        declare_debug_info(flags, lines_);
         flags.flag("--json", json_, "Write JSON Lines");
         flags.flag("--coprocess", coprocess_, "Answer a program's requests, a line for each line");
         flags.footer(help_footer());
@@ -184,7 +183,7 @@ public:
             });
         list.set_kernel(answerer.resolver());
         if (!source_.is_live())
-            list.set_target(target_of(answerer.resolver().get()));
+            list.set_target(answerer.resolver().target());
 
         if (streaming) {
             if (isatty(STDIN_FILENO) && operands_.empty())
@@ -238,7 +237,7 @@ private:
     std::vector<std::string> operands_;
 };
 
-const Registration<Resolve> registration(
+const Registration<Resolve> resolve_command(
     "", "Names kernel addresses as the kernel's %pS does. With no ADDR, reads standard input.");
 
 } // namespace

@@ -2,23 +2,19 @@
 #include "base/file.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/doctor/host_facts.hpp"
-#include "preload/launcher/reach.hpp"
-#include "preload/launcher/supervise.hpp"
-#include "preload/settings.hpp"
+#include "run/launcher/reach.hpp"
+#include "run/launcher/supervise.hpp"
+#include "run/settings.hpp"
+#include "run/launcher/preload.hpp"
+#include "source/open_source.hpp"
 
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <cstdlib>
 #include <fcntl.h>
 #include <ksymres/ksymres.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#ifndef KSYMRES_LIBDIR_FROM_BINDIR
-#define KSYMRES_LIBDIR_FROM_BINDIR "../lib"
-#endif
 
 namespace ksr::tool {
 namespace {
@@ -27,38 +23,7 @@ namespace {
 constexpr int exit_cannot_run = 126;
 constexpr int exit_not_found = 127;
 
-std::string real_path(const std::string &path) {
-    char resolved[PATH_MAX];
-    return realpath(path.c_str(), resolved) ? resolved : "";
-}
-
-std::string own_path() {
-    const std::string path = real_path("/proc/self/exe");
-    return path.empty() ? real_path(reinterpret_cast<const char *>(getauxval(AT_EXECFN))) : path;
-}
-
 // NOLINTBEGIN(concurrency-mt-unsafe): the launcher has one thread
-void add_hooks_to_preload() {
-    const std::string self = own_path();
-    const auto beside_self = [&](const char *libdir) {
-        return self.substr(0, self.rfind('/') + 1) + libdir + "/ksymres/" + preload::hooks_file;
-    };
-    const std::string expected = beside_self(KSYMRES_LIBDIR_FROM_BINDIR);
-    std::string hooks = real_path(expected);
-    if (hooks.empty())
-        hooks = real_path(beside_self("../lib"));
-    if (hooks.empty())
-        return warn(expected + " is missing, so the tool runs alone; install ksymres again");
-    if (hooks.find_first_of(" :") != std::string::npos)
-        return warn("LD_PRELOAD cannot hold the space or colon in " + hooks +
-                    ", so the tool runs alone; install ksymres under another path");
-
-    const char *inherited = std::getenv("LD_PRELOAD");
-    const std::string others = inherited ? inherited : "";
-    if (others.find(hooks) == std::string::npos)
-        setenv("LD_PRELOAD", (others.empty() ? hooks : others + ':' + hooks).c_str(), 1);
-}
-
 void set_or_unset(const char *variable, bool wanted, const char *value) {
     if (wanted)
         setenv(variable, value, 1);
@@ -102,8 +67,8 @@ void report(const preload::Stats &stats) {
     if (!asked)
         warn("the tool asked for no kernel symbols in a way that ksymres serves");
     const auto backend = static_cast<ksymres_backend>(stats.backend & 7);
-    if (backend != KSYMRES_BACKEND_AUTO && ksymres_backend_name(backend))
-        warn(std::string("backend: ") + ksymres_backend_name(backend));
+    if (backend != KSYMRES_BACKEND_AUTO && backend_name(backend))
+        warn(std::string("backend: ") + backend_name(backend));
 }
 
 class Run final : public Command {
@@ -163,7 +128,7 @@ private:
     bool stats_ = false;
 };
 
-const Registration<Run> registration("run", "Runs a tracing tool, which resolves through ksymres");
+const Registration<Run> run_command("run", "Runs a tracing tool, which resolves through ksymres");
 
 } // namespace
 } // namespace ksr::tool

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/command.hpp"
+#include "ksymres/options/source_flags.hpp"
 #include "ksymres/commands/follow.hpp"
-#include "ksymres/decode/log_input.hpp"
-#include "ksymres/options/source_options.hpp"
-#include "ksymres/output/failure.hpp"
-#include "logs/address_scanner.hpp"
-#include "logs/plain_text.hpp"
+#include "oops/decode/log_input.hpp"
+#include "base/failure.hpp"
+#include "oops/text/address_scanner.hpp"
+#include "oops/text/plain_text.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -53,7 +53,7 @@ public:
                      "Keep only the symbols at the addresses in this list or text");
         flags.flag("--follow", follow_, "Record each change too, until CMD ends or until a signal");
         flags.operands("[-- CMD...]", command_);
-        source_.declare(flags);
+        declare_source(flags, source_);
         flags.footer(R"(A snapshot reveals this boot's addresses, so it is saved with mode 0600.
 
 Examples:
@@ -74,15 +74,15 @@ Examples:
         if (follow_ && (!hits_.empty() || !source_.is_live()))
             throw Failure(exit_bad_input, "--follow records all of the running kernel, so it goes "
                                           "with neither --hits nor a file of symbols");
-        const ksymrespp::Resolver resolver = source_.open();
+        const Symbolizer resolver = source_.open();
         try {
             if (follow_)
                 return follow_kernel(resolver, path_, command_);
             if (hits_.empty())
-                resolver.save_snapshot(path_.c_str());
+                resolver.save_snapshot(path_);
             else
-                resolver.save_snapshot(path_.c_str(), read_hits(hits_));
-        } catch (const ksymrespp::Error &error) {
+                resolver.save_snapshot(path_, read_hits(hits_));
+        } catch (const Error &error) {
             const bool denied = error.code() == EPERM || error.code() == EACCES;
             throw Failure(denied ? exit_no_source : exit_bad_input, error.what());
         }
@@ -97,7 +97,7 @@ private:
     std::vector<std::string> command_;
 };
 
-const Registration<Snapshot> registration("snapshot",
+const Registration<Snapshot> snapshot_command("snapshot",
                                           "Saves this boot's symbols, for later or elsewhere");
 
 } // namespace

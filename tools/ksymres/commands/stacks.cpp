@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "base/input.hpp"
-#include "formats/perf/magic.hpp"
-#include "formats/perf/perf_file.hpp"
+#include "profile/perf/magic.hpp"
+#include "profile/perf/perf_file.hpp"
 #include "ksymres/command.hpp"
-#include "ksymres/options/line_options.hpp"
-#include "ksymres/stacks/readers.hpp"
-#include "ksymres/stacks/writers.hpp"
+#include "ksymres/options/source_flags.hpp"
+#include "profile/readers.hpp"
+#include "profile/writers/writers.hpp"
 
 #include <algorithm>
 #include <array>
@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include "print/frame_writer.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -82,8 +83,8 @@ public:
         flags.option("--event", "NAME", choice_.event,
                      "Count this event of perf's or map of bpftrace's, not the first");
         flags.flag("--period", choice_.by_period, "Add up the periods of perf's samples");
-        lines_.declare(flags);
-        source_.declare(flags);
+        declare_debug_info(flags, lines_);
+        declare_source(flags, source_);
         flags.footer(
             R"(FILE is perf.data, the text of perf script, bpftrace or BCC, or folded stacks.
 Without it, standard input is read, or perf.data if that is a terminal.
@@ -114,7 +115,7 @@ Examples:
         if (!profile.why_no_lines.empty())
             warn("no inlined calls: " + profile.why_no_lines);
         else if (wants_lines_)
-            profile.add_lines(lines_.open(source_, profile.release));
+            profile.add_lines(lines_.open(source_, profile.release, print_notice));
 
         const std::string title = path == "-" ? "Flame graph" : path.substr(path.rfind('/') + 1);
         if (to_file)
@@ -189,7 +190,7 @@ private:
     SourceOptions source_;
 };
 
-const Registration<Stacks> registration("stacks",
+const Registration<Stacks> stacks_command("stacks",
                                         "Turns samples into top functions, pprof or a flame graph");
 
 } // namespace

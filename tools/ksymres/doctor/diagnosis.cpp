@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
+#include "base/version.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -61,7 +62,7 @@ Problems access_problems(ksymres_backend backend) {
 // Builds this version of the module for the running kernel, and puts it in place of any other.
 std::string install_command() {
     const std::string release = kernel_release();
-    const std::string version = ksymres_version();
+    const std::string version = ksr::version();
     const bool has_source = host::exists("/usr/src/ksymres-" + version + "/dkms.conf");
     // Only the Debian package installs this file.
     if (!has_source && host::exists("/usr/share/doc/ksymres/copyright"))
@@ -176,10 +177,10 @@ Problem abi_mismatch() {
     const std::string loaded = host::first_line("/sys/module/ksymres/version");
     const std::optional<host::KmodFile> file = host::installed_kmod();
     const bool awaits_reload =
-        file && file->version == ksymres_version() && file->version != loaded;
+        file && file->version == version() && file->version != loaded;
     return {"abi-mismatch",
             "the loaded module (version " + loaded + ") speaks another ABI than this ksymres (" +
-                ksymres_version() + ")",
+                version() + ")",
             awaits_reload ? reload : install_command() + " && " + reload};
 }
 
@@ -197,7 +198,7 @@ std::optional<Problem> kmod_problem(ksymres_backend backend, int error, bool has
 
 } // namespace
 
-Problems diagnose(ksymres_backend backend, const ksymrespp::Error &failure) {
+Problems diagnose(ksymres_backend backend, const Error &failure) {
     const Problems access = access_problems(backend);
     Problems problems;
     if (backend == KSYMRES_BACKEND_MODULE || backend == KSYMRES_BACKEND_NETLINK)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <ksymres/ksymres.hpp>
+#include "source/symbolizer.hpp"
+#include "base/error.hpp"
 #include <string>
 #include <vector>
 
@@ -14,6 +15,6 @@ struct Problem {
 };
 
 // Everything that stands in a backend's way, in the order to cure it. Never empty.
-std::vector<Problem> diagnose(ksymres_backend backend, const ksymrespp::Error &failure);
+std::vector<Problem> diagnose(ksymres_backend backend, const Error &failure);
 
 } // namespace ksr::tool

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/input/address_list.hpp"
 
-#include "api/target.hpp"
+#include "source/symbolizer.hpp"
 #include "base/number.hpp"
 
 #include <algorithm>
@@ -117,7 +117,7 @@ ParsedAddress AddressList::parse(std::string_view token) const {
     if (parsed.verdict == ParsedAddress::good &&
         (parsed.value >> 32 == 0 || parsed.value >> 40 != 0))
         return parsed;
-    const Target target = target_ ? *target_ : resolver_ ? target_of(resolver_->get()) : Target{};
+    const Target target = target_ ? *target_ : resolver_ ? resolver_->target() : Target{};
     // s390 has its kernel, and all of its memory, where other kernels have only hashes.
     if (target.architecture == Architecture::s390 &&
         parsed.verdict == ParsedAddress::perhaps_hashed)

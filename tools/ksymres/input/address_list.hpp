@@ -2,11 +2,11 @@
 #pragma once
 
 #include "core/target.hpp"
-#include "ksymres/output/failure.hpp"
-#include "logs/address.hpp"
+#include "base/failure.hpp"
+#include "core/address_text.hpp"
 
 #include <functional>
-#include <ksymres/ksymres.hpp>
+#include "source/symbolizer.hpp"
 #include <vector>
 
 namespace ksr::tool {
@@ -30,7 +30,7 @@ public:
     }
 
     // From then on, numbers are read as that kernel's. It is asked only about unusual ones.
-    void set_kernel(const ksymrespp::Resolver &resolver) { resolver_ = &resolver; }
+    void set_kernel(const Symbolizer &resolver) { resolver_ = &resolver; }
     // For a kernel that is not the running one, whose word size is cheap to learn.
     void set_target(const Target &target) { target_ = target; }
 
@@ -54,7 +54,7 @@ private:
     std::string origin_;
     Interruption interrupt_;
     Adviser advise_;
-    const ksymrespp::Resolver *resolver_ = nullptr;
+    const Symbolizer *resolver_ = nullptr;
     std::optional<Target> target_;
     std::optional<uint64_t> per_cpu_end_;
     std::string advice_;

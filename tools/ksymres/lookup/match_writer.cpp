@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/lookup/match_writer.hpp"
 
-#include "ksymres/output/frame_writer.hpp"
-#include "ksymres/output/symbol_writer.hpp"
+#include "print/frame_writer.hpp"
+#include "print/symbol_writer.hpp"
 
 namespace ksr::tool {
 namespace {

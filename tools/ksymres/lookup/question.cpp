@@ -2,7 +2,7 @@
 #include "ksymres/lookup/question.hpp"
 
 #include "base/number.hpp"
-#include "ksymres/output/failure.hpp"
+#include "base/failure.hpp"
 
 namespace ksr::tool {
 namespace {

@@ -2,10 +2,11 @@
 #include "ksymres/options/flags.hpp"
 
 #include "base/output.hpp"
-#include "ksymres/output/failure.hpp"
+#include "base/failure.hpp"
 
 #include <CLI/CLI.hpp>
 #include <ksymres/ksymres.h>
+#include "base/version.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -40,7 +41,7 @@ Flags::Flags(std::string name, const std::string &summary, std::vector<std::stri
     app_ = std::make_unique<CLI::App>(summary, name_);
     app_->allow_extras();
     app_->set_help_flag("-h,--help", "Print this help");
-    app_->set_version_flag("-V,--version", std::string("ksymres ") + ksymres_version(),
+    app_->set_version_flag("-V,--version", std::string("ksymres ") + version(),
                            "Print the version");
 }
 

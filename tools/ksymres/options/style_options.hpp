@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ksymres/options/flags.hpp"
-#include "ksymres/output/symbol_style.hpp"
+#include "print/symbol_style.hpp"
 
 namespace ksr::tool {
 

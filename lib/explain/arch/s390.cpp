@@ -1,9 +1,0 @@
-// SPDX-License-Identifier: MIT
-#include "explain/machine.hpp"
-
-namespace ksr {
-
-// The kernel has an address space of its own, so any value may be its address, or a user's.
-const Machine s390_machine{.poison_base = 0xdead000000000000};
-
-} // namespace ksr

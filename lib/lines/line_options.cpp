@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+#include "lines/line_options.hpp"
+
+#include "lines/lines.hpp"
+#include "base/error.hpp"
+#include "base/input.hpp"
+#include "saved/image/boot_image.hpp"
+#include "saved/elf/elf_file.hpp"
+
+#include <sys/stat.h>
+
+namespace ksr {
+
+std::optional<std::string> release_of_boot_image(const std::string &path) try {
+    // Peeking into a pipe would lose its content.
+    if (struct stat status{}; stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+        return std::nullopt;
+    // Input unpacks an Image.gz, but reads far more than it takes to tell a vmlinux.
+    if (is_elf(Content(std::make_shared<FileReader>(path)).read(0, SELFMAG).view) ||
+        !is_boot_image(Input(path).first_bytes()))
+        return std::nullopt;
+    const Symbolizer image({KSYMRES_BACKEND_VMLINUX, path});
+    // With no release, the running kernel's debug file would be taken for this one's.
+    return image.kernel().release ? std::optional(image.kernel().release) : std::nullopt;
+} catch (const Error &) {
+    return std::nullopt; // opening it as a debug file will tell why
+}
+
+Lines LineOptions::open(const SourceOptions &source, std::string release,
+                                   ksymres_notice_handler notify) const {
+    std::vector<std::string> list;
+    if (const auto of_image = release_of_boot_image(source.vmlinux))
+        release = *of_image;
+    else if (!source.vmlinux.empty())
+        list.push_back(source.vmlinux);
+    list.insert(list.end(), paths.begin(), paths.end());
+    try {
+        return Lines({list, release, index, {notify}, {is_brief, "--debug-dir", "--release"}});
+    } catch (const Error &error) {
+        const bool unusable = error.code() == EACCES || error.code() == ELIBACC;
+        throw Failure(unusable ? exit_no_source : exit_bad_input, error.what());
+    }
+}
+
+} // namespace ksr

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+//
+// The areas of /proc/vmallocinfo, which hashes their addresses.
+#include "oops/allocators/finders.hpp"
+
+namespace ksr {
+namespace {
+
+// From include/linux/vmalloc.h.
+constexpr uint64_t vm_ioremap = 0x1, vm_map = 0x4, vm_no_guard = 0x40;
+
+const char *trampoline_made_by(const std::string &function) {
+    return function == "__get_insn_slot" || function == "alloc_insn_page" ? "kprobe"
+           : function == "create_trampoline" || function == "arch_ftrace_update_trampoline"
+               ? "ftrace"
+               : nullptr;
+}
+
+class VmallocFinder final : public RecordFinder {
+public:
+    explicit VmallocFinder(const FinderInputs &inputs)
+        : records_(inputs.records), names_(inputs.names) {
+        // One tree became several in Linux 6.9.
+        if (const uint64_t root = records_.address_of("vmap_area_root")) {
+            roots_.push_back(root);
+            return;
+        }
+        // Without KALLSYMS_ALL, VMCOREINFO leads to a list of that tree's areas.
+        if ((list_ = records_.address_of("vmap_area_list")))
+            return;
+        constexpr uint32_t most_nodes = 128;
+        const uint64_t first =
+            records_.variable("vmap_nodes") + records_.field("vmap_node", "busy.root").offset;
+        for (uint32_t i = 0; i < std::min(records_.int_variable("nr_vmap_nodes"), most_nodes); ++i)
+            roots_.push_back(first + i * records_.size_of("vmap_node"));
+    }
+
+    Finding find(uint64_t address) override {
+        if (list_)
+            return search(root_above_list(), address);
+        for (const uint64_t root : roots_)
+            if (Finding found = search(records_.word(root), address))
+                return found;
+        return std::nullopt;
+    }
+
+private:
+    static constexpr unsigned deepest = 64;
+
+    uint64_t root_above_list() {
+        constexpr uint64_t colour_bits = 3;
+        uint64_t node =
+            records_.word(list_) - records_.field("vmap_area", "list").offset + node_.offset;
+        for (unsigned depth = 0; depth < deepest; ++depth) {
+            const uint64_t parent = records_.word(node) & ~colour_bits;
+            if (parent == 0)
+                return node;
+            node = parent;
+        }
+        throw NoRecord();
+    }
+
+    Finding search(uint64_t node, uint64_t address) {
+        for (unsigned depth = 0; node != 0 && depth < deepest; ++depth) {
+            const uint64_t area = node - node_.offset;
+            const uint64_t start = records_.read(area, start_);
+            if (address < start)
+                node = records_.read(node, left_);
+            else if (const uint64_t end = records_.read(area, end_); address >= end)
+                node = records_.read(node, right_);
+            else
+                return describe(area, Range::between(start, end), address);
+        }
+        return std::nullopt;
+    }
+
+    Finding describe(uint64_t area, Range range, uint64_t address) {
+        const auto member = [&](const char *name) { return records_.field("vm_struct", name); };
+        // The areas of vm_map_ram() have none.
+        const uint64_t vm = records_.read(area, records_.field("vmap_area", "vm"));
+        const uint64_t flags = vm ? records_.read(vm, member("flags")) : vm_no_guard;
+        const uint64_t caller = vm ? records_.read(vm, member("caller")) : 0;
+        if ((vm && records_.read(vm, member("addr")) != range.start) ||
+            records_.read(area, start_) != range.start)
+            return std::nullopt;
+        if (!(flags & vm_no_guard))
+            range.size -= records_.page_size();
+
+        // The lists of trampolines were not there to be read, or they would have had this one.
+        if (const char *type = trampoline_made_by(names_.function_at(caller));
+            type && range.contains(address))
+            return describe_trampoline(type, range.start, address, "", "");
+
+        const char *what = flags & vm_ioremap ? "an ioremap"
+                           : flags & vm_map   ? "a vmap"
+                                              : "a vmalloc";
+        const std::string by = names_.text_at(caller);
+        Explanation found{KSYMRES_KIND_VMALLOC,
+                          (range.contains(address) ? "offset " + hex(address - range.start) + " in "
+                                                   : "in the guard page after ") +
+                              what + " area of " + std::to_string(range.size) + " bytes" +
+                              (by.empty() ? "" : ", made by " + by)};
+        found.add_address("start", range.start);
+        found.add_count("offset", address - range.start);
+        found.add_count("size", range.size);
+        found.add_text("caller", by);
+        return found;
+    }
+
+    Records &records_;
+    Names &names_;
+    std::vector<uint64_t> roots_;
+    uint64_t list_ = 0;
+    const Field node_ = records_.field("vmap_area", "rb_node");
+    const Field start_ = records_.field("vmap_area", "va_start");
+    const Field end_ = records_.field("vmap_area", "va_end");
+    const Field left_ = records_.field("rb_node", "rb_left");
+    const Field right_ = records_.field("rb_node", "rb_right");
+};
+
+} // namespace
+
+std::unique_ptr<RecordFinder> make_vmalloc_finder(const FinderInputs &inputs) {
+    return std::make_unique<VmallocFinder>(inputs);
+}
+
+} // namespace ksr

@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: MIT
+#include "oops/pointer/machine.hpp"
+
+namespace ksr {
+
+// The kernel has an address space of its own, so any value may be its address, or a user's.
+const Machine s390_machine{.poison_base = 0xdead000000000000};
+
+} // namespace ksr

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "core/target.hpp"
+#include "oops/text/log_timeline.hpp"
+
+#include "source/symbolizer.hpp"
+#include <map>
+
+namespace ksr {
+
+// The options that would give this boot's symbols.
+std::string cure_for(const Boot &boot);
+
+// How the addresses of one boot in a log relate to a resolver's.
+struct Placement {
+    enum Basis {
+        none,          // nothing shows the slide, and the symbols are not known to be this boot's
+        assumed,       // the symbols are taken as they are, and nothing speaks against that
+        given,         // the user gave the slide
+        kernel_offset, // the log's Kernel Offset
+        names,         // a name beside an address
+    };
+
+    const Symbolizer *resolver = nullptr; // null if none can be opened
+    Basis basis = none;
+    uint64_t shift = 0;     // subtract it from the log's address to get the resolver's
+    bool core_only = false; // the symbols are another boot's, so their modules lie elsewhere
+    bool is_other_kernel = false;
+    std::string objection; // with the cure; not empty exactly if the basis is none
+
+    explicit operator bool() const { return basis != none; }
+
+    // Names addresses of the log. All are unknown if the basis is none.
+    void resolve(std::span<const uint64_t> addresses, std::vector<ksymres_symbol> &symbols,
+                 unsigned flags) const;
+};
+
+// Sets what a log tells of each boot against one resolver.
+class BootSymbols {
+public:
+    enum class Fit {
+        fits,
+        misfits,
+        elsewhere, // the core has the name, but nothing is known at the address
+        unknown,
+    };
+
+    // The resolver must outlive this.
+    BootSymbols(const Symbolizer &resolver, bool slide_is_given);
+
+    const Target &target() const { return target_; }
+
+    // The answer lasts until the next call.
+    const Placement &place(const Boot &boot);
+
+    // Whether the name and the address agree, once the address is shifted.
+    Fit check(const Anchor &anchor, uint64_t shift);
+
+    // Takes back the last placement, for the rest of its boot.
+    void object_to(const Anchor &anchor, const Boot &boot);
+
+private:
+    struct Votes {
+        static constexpr size_t enough = 3;
+        size_t weight = 0; // of the names that fit
+        const Anchor *misfit = nullptr;
+    };
+
+    const std::vector<uint64_t> &starts_of(const std::string &name);
+    uint64_t slide_step() const;
+    bool may_be_randomized();
+    std::vector<uint64_t> shifts_for(const Anchor &anchor);
+    Votes count_votes(const Boot &boot, uint64_t shift);
+    Placement from_headers(const Boot &boot);
+    Placement judge(const Boot &boot);
+    Placement refusal(std::string objection) const;
+    Placement misfit_refusal(const Anchor &anchor, const Boot &boot) const;
+
+    const Symbolizer &resolver_;
+    Target target_;
+    bool slide_is_given_;
+    std::optional<bool> may_be_randomized_;
+    std::map<std::string, std::vector<uint64_t>, std::less<>> starts_; // in the core, by name
+    std::optional<std::pair<uint64_t, uint64_t>> placed_;              // a boot's start and version
+    std::optional<uint64_t> refused_boot_;
+    Placement placement_;
+};
+
+} // namespace ksr

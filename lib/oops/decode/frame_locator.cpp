@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: MIT
+#include "oops/decode/frame_locator.hpp"
+
+#include "base/hex.hpp"
+#include "lines/symbol_flags.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ksr {
+namespace {
+
+bool needs_resolver(const TextFrame &frame) {
+    return !frame.has_offset && frame.doubt == FrameDefect::none && frame.region == KSYMRES_REGION_NONE;
+}
+
+// Empty for BPF programs and data, and where a warning has told of the missing file.
+std::string_view why_no_line(const TextFrame &frame, const FrameLocator::Answer &answer) {
+    switch (answer.source.status) {
+    case KSYMRES_SOURCE_NO_SYMBOL:
+        return answer.symbol.module ? "the module has no such function"
+               : frame.size != 0    ? "the kernel has no such function"
+                                 : "the kernel has no such function; it may be in user space, or "
+                                   "in a module that the text does not name";
+    case KSYMRES_SOURCE_MISMATCH:
+        return "the offset, the size or the address does not fit that function";
+    case KSYMRES_SOURCE_NO_LINE:
+        return answer.symbol.status == KSYMRES_STATUS_BPF || answer.symbol.offset == 0 ||
+                       frame.is_loose || frame.is_unreliable
+                   ? ""
+                   : "the debug file has no line for it";
+    default:
+        return "";
+    }
+}
+
+} // namespace
+
+const char *FrameLocator::keep(std::string_view text) {
+    const auto known = strings_.find(text);
+    return (known != strings_.end() ? known : strings_.emplace(text).first)->c_str();
+}
+
+FrameLocator::Answer FrameLocator::from_text(const TextFrame &frame, const Boot &boot) {
+    TextFrame whole = frame;
+    if (frame.module.empty() || frame.build_id.empty())
+        whole.build_id = build_id_of(frame.module, boot);
+    Answer answer{to_symbol(whole, [&](std::string_view text) { return keep(text); })};
+    if (frame.doubt != FrameDefect::none) {
+        answer.problem = explain(frame.doubt);
+        return answer;
+    }
+    if (!frame.has_offset && frame.region != KSYMRES_REGION_NONE)
+        answer.symbol.status = KSYMRES_STATUS_MODULE;
+
+    constexpr size_t most_modules = 4096;
+    if (!frame.module.empty() && !modules_.contains(frame.module)) {
+        if (modules_.size() < most_modules) {
+            modules_.emplace(frame.module);
+        } else {
+            answer.symbol.status = KSYMRES_STATUS_UNKNOWN;
+            answer.problem = "the text names more than 4096 modules";
+        }
+    }
+    return answer;
+}
+
+// For a log of another boot, when only a debug file has its symbols. That tells of the core alone.
+void FrameLocator::find_by_slide(const Boot &boot) {
+    std::vector<size_t> chosen;
+    std::vector<uint64_t> addresses;
+    for (size_t i = 0; i < frames_.size(); ++i)
+        if (const TextFrame &frame = frames_[i]; needs_resolver(frame) && frame.name.empty()) {
+            chosen.push_back(i);
+            addresses.push_back(frame.address - boot.kernel_offset->slide -
+                                frame.is_return_address);
+        }
+    std::vector<ksymres_source> sources;
+    lines_for(boot).find_addresses(nullptr, nullptr, addresses, sources);
+    for (size_t i = 0; i < chosen.size(); ++i) {
+        Answer &answer = answers_[chosen[i]];
+        if (sources[i].status == KSYMRES_SOURCE_FOUND)
+            answer.source = sources[i];
+        if (sources[i].status != KSYMRES_SOURCE_NO_LINE)
+            answer.problem = {};
+    }
+}
+
+void FrameLocator::name_address(size_t index, const Placement &placement, const Boot &boot) {
+    TextFrame &frame = frames_[index];
+    Answer &answer = answers_[index];
+    // The scanner cannot see an interrupt in a stack that has no names.
+    if (finds_interrupts_ && index != 0 && frame.depth != 0 &&
+        frames_[index - 1].stack == frame.stack && frames_[index - 1].name.empty() &&
+        !frames_[index - 1].is_unreliable && (!frame.form || frame.form->role != Role::link))
+        if (const char *above = answers_[index - 1].symbol.name;
+            above && is_interrupt_entry(above, false))
+            frame.is_return_address = false;
+
+    const auto anchor = Anchor::of(frame);
+    const auto fit =
+        anchor ? symbols_of(placement).check(*anchor, placement.shift) : BootSymbols::Fit::unknown;
+    std::vector<ksymres_symbol> symbols;
+    placement.resolve({&frame.address, 1}, symbols,
+                      KSYMRES_RESOLVE_LOCATE |
+                          (frame.is_return_address ? KSYMRES_RESOLVE_BACKTRACE : 0));
+    const ksymres_symbol &symbol = symbols.front();
+    const bool is_confirmed = fit == BootSymbols::Fit::fits || frame.name.empty() ||
+                              (symbol.name && frame.name == symbol.name) ||
+                              (frame.is_loose && fit == BootSymbols::Fit::unknown);
+    if (symbol.name && is_confirmed) {
+        answer.symbol = symbol;
+        if (placement.basis == Placement::assumed)
+            assumed_boot_ = boot.start;
+        return;
+    }
+    // i386 prints the registers of user space as it does the kernel's.
+    const Target &target = symbols_of(placement).target();
+    const bool is_user = target.word_size == 4 && frame.form && frame.form->role == Role::fault &&
+                         frame.address < (target.text_start & 0xc0000000) - (16 << 20);
+    if (symbol.name)
+        answer.problem = "the name beside the address is not the one that the symbols give it";
+    else if (!frame.is_loose && !is_user)
+        answer.problem = "no symbol covers the address; for a module's, or with another KASLR "
+                         "slide, give that boot's --snapshot";
+    if (anchor && fit == BootSymbols::Fit::misfits)
+        symbols_of(placement).object_to(*anchor, boot);
+}
+
+void FrameLocator::name_addresses(const Boot &boot) {
+    const Placement &placement = place(boot);
+    for (size_t i = 0; i < frames_.size(); ++i) {
+        if (!needs_resolver(frames_[i]))
+            continue;
+        // The name is the text's, and there is no offset to go with it.
+        answers_[i].symbol = {.address = frames_[i].address};
+        if (placement)
+            name_address(i, placement, boot);
+        else if (!frames_[i].is_loose || !frames_[i].name.empty())
+            answers_[i].problem = keep(placement.objection);
+    }
+    if (!placement && boot.kernel_offset && !has_own_image())
+        find_by_slide(boot);
+}
+
+void FrameLocator::find_sources(const Boot &boot, std::span<const size_t> chosen) {
+    std::vector<ksymres_symbol> symbols;
+    symbols.reserve(chosen.size());
+    for (const size_t i : chosen) {
+        const TextFrame &frame = frames_[i];
+        ksymres_symbol &symbol = symbols.emplace_back(answers_[i].symbol);
+        symbol.flags |= frame.is_out_of_tree ? out_of_tree_flag : 0;
+        // Bit 0 of a Thumb return address is no part of it.
+        if (frame.is_return_address && frame.form && (frame.form->flags & Form::thumb) &&
+            symbol.offset % 2 == 1 && symbol.offset > 2)
+            symbol = at_call(symbol);
+        if (frame.is_return_address)
+            symbol = at_call(symbol);
+    }
+    std::vector<ksymres_source> sources;
+    lines_for(boot).find(symbols, sources);
+    for (size_t i = 0; i < chosen.size(); ++i) {
+        Answer &answer = answers_[chosen[i]];
+        answer.source = sources[i];
+        answer.problem = why_no_line(frames_[chosen[i]], answer);
+    }
+}
+
+// Null unless exactly one module has a function of that name.
+const std::string *FrameLocator::module_with(const char *name,
+                                             const Symbolizer &resolver) {
+    // One walk for all names: a profile has thousands from user space, which no module has.
+    if (module_by_name_.empty())
+        resolver.lookup(nullptr, [&](const ksymres_entry &entry) {
+            if (std::string_view("tTwW").find(entry.type) == std::string_view::npos)
+                return;
+            const char *module = entry.module ? entry.module : "";
+            if (auto &owner = module_by_name_.try_emplace(entry.name, module).first->second;
+                owner != module)
+                owner.clear();
+        });
+    const auto known = module_by_name_.find(std::string_view(name));
+    return known == module_by_name_.end() || known->second.empty() ? nullptr : &known->second;
+}
+
+// bpftrace names no modules, and perf names none when it reads kallsyms.
+void FrameLocator::find_unmarked_modules(const Boot &boot) {
+    std::vector<size_t> chosen;
+    for (size_t i = 0; i < frames_.size(); ++i)
+        if (const auto &[symbol, source, problem, returns] = answers_[i];
+            frames_[i].has_offset && frames_[i].size == 0 && symbol.status == KSYMRES_STATUS_CORE &&
+            source.status != KSYMRES_SOURCE_FOUND && source.status != KSYMRES_SOURCE_NO_LINE)
+            chosen.push_back(i);
+    if (chosen.empty() || has_own_image())
+        return;
+    // A name's module is the same in every boot.
+    const Placement &placement = place(boot);
+    if (!placement.resolver || placement.is_other_kernel)
+        return;
+    std::erase_if(chosen, [&](size_t i) {
+        const std::string *module = module_with(answers_[i].symbol.name, *placement.resolver);
+        if (module) {
+            frames_[i].module = *module;
+            answers_[i] = from_text(frames_[i], boot);
+        }
+        return !module;
+    });
+    find_sources(boot, chosen);
+}
+
+void FrameLocator::locate(std::span<const TextFrame> frames, const Boot &boot,
+                          std::vector<Answer> &answers, bool finds_interrupts) {
+    if (assumed_boot_ == boot.start && boot.kernel_offset && boot.kernel_offset->slide != 0 &&
+        (!place(boot) || place(boot).shift != 0)) {
+        assumed_boot_.reset();
+        warn("the Kernel Offset came too late for some raw addresses, whose lines are wrong; give "
+             "the log as a file, or add --slide " +
+             hex(boot.kernel_offset->slide));
+    }
+
+    finds_interrupts_ = finds_interrupts;
+    strings_.clear();
+    answers_.clear();
+    frames_.assign(frames.begin(), frames.end());
+    for (const TextFrame &frame : frames_)
+        answers_.push_back(from_text(frame, boot));
+    if (std::ranges::any_of(frames_, needs_resolver))
+        name_addresses(boot);
+
+    std::vector<size_t> chosen;
+    for (size_t i = 0; i < frames_.size(); ++i)
+        if (answers_[i].symbol.status != KSYMRES_STATUS_UNKNOWN)
+            chosen.push_back(i);
+    if (!chosen.empty()) {
+        find_sources(boot, chosen);
+        find_unmarked_modules(boot);
+    }
+    for (size_t i = 0; i < frames_.size(); ++i)
+        answers_[i].is_return_address = frames_[i].is_return_address;
+    answers.swap(answers_);
+}
+
+} // namespace ksr

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/input.hpp"
+#include "oops/decode/tally.hpp"
+
+namespace ksr {
+
+// Throws if the file's magic bytes show that another command reads it. Call it for each block.
+void refuse_unless_log(const Input &input, std::string_view block);
+
+// Waits for the rest of a line that may have been wrapped.
+class ContinuationWait {
+public:
+    // Whether nothing came after the block.
+    bool is_in_vain(const Input &input, std::string_view block);
+
+private:
+    bool was_in_vain_ = false;
+};
+
+// Tells of what is new as soon as the input pauses, since `dmesg -w` never ends.
+void tell_if_input_pauses(const Input &input, Tally &tally);
+
+} // namespace ksr

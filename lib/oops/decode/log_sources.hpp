@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "oops/decode/boot_symbols.hpp"
+#include "lines/line_options.hpp"
+
+#include <set>
+
+namespace ksr {
+
+// The symbols and debug files for each boot of a log. Each is opened when it is first needed, and
+// only once.
+class LogSources {
+public:
+    // The release, unless it is empty, overrides what the text says.
+    LogSources(SourceOptions source, LineOptions options, std::string release);
+
+    // Empty if it is not known.
+    const std::string &release_of(const Boot &boot) const;
+    const Lines &lines_for(const Boot &boot);
+
+    // By the symbols that the options name or, if those are not this boot's, by an installed image
+    // of its kernel. The answer lasts until the next call.
+    const Placement &place(const Boot &boot);
+    // The vmlinux or boot image of that boot's kernel. Empty if there is none.
+    std::string kernel_file(const Boot &boot);
+
+    Target target();
+
+protected:
+    bool has_own_image() const { return !source_.vmlinux.empty(); }
+    BootSymbols &symbols_of(const Placement &placement);
+    // An empty module is the core kernel. Empty if it is not known.
+    std::string_view build_id_of(std::string_view module, const Boot &boot) const;
+
+private:
+    struct Symbols {
+        Symbols(Symbolizer opened, bool slide_is_given)
+            : resolver(std::move(opened)), boots(resolver, slide_is_given) {}
+        Symbolizer resolver;
+        BootSymbols boots;
+    };
+
+    void check_release(const std::string &told, const std::string &own);
+    Symbols *named_symbols();
+    Symbols *image_symbols(const Boot &boot);
+
+    SourceOptions source_;
+    LineOptions options_;
+    std::string release_;
+    std::string source_release_;
+    std::map<std::string, std::string, std::less<>> build_ids_; // of a snapshot, by module
+    std::map<std::string, Lines> lines_;             // by release
+    std::set<std::string> other_releases_;                      // than that of the vmlinux
+    std::unique_ptr<Symbols> named_;
+    std::optional<Target> target_;
+    Placement cannot_open_;
+    std::map<std::string, std::unique_ptr<Symbols>> images_; // by release and build ID; may be null
+};
+
+} // namespace ksr

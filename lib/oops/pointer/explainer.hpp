@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "oops/allocators/finders.hpp"
+
+namespace ksr {
+
+// Says what values are: by their symbols, by the number alone, and by the kernel's records.
+class Explainer {
+public:
+    // Returns the records of the kernel, or throws an Error that says why there are none.
+    using RecordsOpener = std::function<std::unique_ptr<Records>()>;
+    // Returns false to end the walk.
+    using Visitor = std::function<bool(uint64_t value, const Explanation &)>;
+
+    struct Kernel {
+        Target target;
+        Names *names = nullptr;
+        RecordsOpener open_records; // empty for a kernel that is known only from files or a log
+        bool is_running = false;
+        std::shared_ptr<Names> owned_names; // if nothing else keeps `names` alive
+    };
+
+    explicit Explainer(Kernel kernel);
+
+    void explain(std::span<const uint64_t> values, const Visitor &visit);
+    Explanation explain(uint64_t value);
+
+private:
+    Explanation explain(uint64_t value, const Symbol &symbol);
+    Finding explain_as_number(uint64_t value);
+    Finding explain_address(uint64_t address, const Symbol &symbol);
+    Finding search_records(uint64_t address);
+    Explanation explain_unknown(uint64_t address, const Symbol &symbol) const;
+    Records *records();
+
+    Kernel kernel_;
+    const Machine &machine_;
+    AddressSpace space_;
+    bool paging_is_sought_ = false;
+    bool records_are_sought_ = false;
+    std::unique_ptr<Records> records_;
+    std::string why_no_records_;
+    std::optional<std::vector<std::unique_ptr<RecordFinder>>> finders_; // of this call
+};
+
+const char *kind_name(unsigned kind);
+
+} // namespace ksr

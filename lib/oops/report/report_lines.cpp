@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+#include "oops/report/report_lines.hpp"
+
+#include "base/number.hpp"
+#include "base/words.hpp"
+
+#include <array>
+
+namespace ksr {
+namespace {
+
+constexpr std::array dialects{&x86_64_dialect, &arm64_dialect};
+
+std::string_view without_indent(std::string_view text) {
+    return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+}
+
+// Removes a word that has all its digits.
+std::optional<uint64_t> take_word(std::string_view &text, const Target &target) {
+    const size_t length = text.size();
+    const auto value = take_number(text, 16);
+    return length - text.size() == target.word_size * 2U ? value : std::nullopt;
+}
+
+} // namespace
+
+std::optional<CounterLine> read_counter_line(std::string_view line) {
+    line = without_indent(line);
+    for (const Dialect *dialect : dialects)
+        if (line.starts_with(dialect->counter_label))
+            return CounterLine{dialect,
+                               dialect->is_in_kernel(line.substr(dialect->counter_label.size()))};
+    return std::nullopt;
+}
+
+std::optional<FaultLine> read_fault_line(std::string_view line) {
+    for (const Dialect *dialect : dialects) {
+        for (const std::string_view label : dialect->fault_labels) {
+            const size_t start = line.find(label);
+            if (start == line.npos)
+                continue;
+            std::string_view rest = without_indent(line.substr(start + label.size()));
+            const bool is_prefixed = rest.starts_with("0x");
+            rest.remove_prefix(is_prefixed ? 2 : 0);
+            // One with 0x has no leading zeros, so only the colon after it shows that it is whole.
+            const auto address =
+                is_prefixed ? take_number(rest, 16) : take_word(rest, dialect->target);
+            if (address && (!is_prefixed || rest.starts_with(':')))
+                return FaultLine{dialect, *address};
+        }
+    }
+    return std::nullopt;
+}
+
+std::vector<Register> read_registers(std::string_view line, const Dialect &dialect) {
+    constexpr size_t selector_length = 4;
+    std::vector<Register> registers;
+    while (line.find(':') != line.npos) {
+        std::string_view name = take_until(line, ':');
+        name = name.substr(0, name.find_last_not_of(' ') + 1);
+        name = name.substr(name.find_last_of(" \t") + 1);
+        line = without_indent(line);
+        // As in "RSP: 0018:ffffc90000013e28".
+        if (line.find(':') == selector_length)
+            line.remove_prefix(selector_length + 1);
+        if (const auto value = take_word(line, dialect.target))
+            registers.push_back({name, *value});
+    }
+    return registers;
+}
+
+std::optional<Code> read_code_line(std::string_view line, const Dialect &dialect) {
+    constexpr std::string_view label = "Code: ";
+    line = without_indent(line);
+    if (!line.starts_with(label))
+        return std::nullopt;
+    line.remove_prefix(label.size());
+
+    Code code;
+    bool has_trap = false;
+    while (!(line = without_indent(line)).empty()) {
+        std::string_view digits = take_until(line, ' ');
+        const bool is_trap = (digits.starts_with('<') && digits.ends_with('>')) ||
+                             (digits.starts_with('(') && digits.ends_with(')'));
+        if (is_trap)
+            digits = digits.substr(1, digits.size() - 2);
+        const auto unit =
+            digits.size() == dialect.code_unit * 2 ? parse_number(digits, 16) : std::nullopt;
+        if (!unit && (has_trap || is_trap))
+            break;
+        if (!unit) {
+            code.bytes.clear();
+            continue;
+        }
+        if (is_trap)
+            code.trap = code.bytes.size();
+        has_trap |= is_trap;
+        for (unsigned i = 0; i < dialect.code_unit; ++i)
+            code.bytes += static_cast<char>(*unit >> 8 * i);
+    }
+    return has_trap ? std::optional(code) : std::nullopt;
+}
+
+} // namespace ksr

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "profile/perf/assumptions.hpp"
+#include "profile/perf/load_times.hpp"
+#include "profile/perf/module_file.hpp"
+#include "profile/readers.hpp"
+
+#include <array>
+#include "source/history.hpp"
+#include <set>
+#include <unordered_map>
+
+namespace ksr {
+
+// Names a recording's kernel addresses after the code that was there at the time. The recording
+// says whose an address was, and the symbols are believed only where they agree.
+class RecordedNames {
+public:
+    struct Frame {
+        uint32_t location;
+        bool is_named;
+        bool enters_interrupt;
+    };
+
+    RecordedNames(const Recording &recording, const OpenSymbols &open_symbols, Profile &profile)
+        : recording_(recording), open_symbols_(open_symbols), profile_(profile) {}
+
+    // Every kernel address of every sample comes through here.
+    Frame frame_at(uint64_t address, uint64_t time) {
+        const bool in_core = recording_.core_text.contains(address);
+        const LoadedCode *code = in_core ? nullptr : recording_.code.at(address, time);
+        if (!in_core && may_have_history_)
+            if (const std::optional<Frame> frame = frame_from_history(address, time, code))
+                return *frame;
+        const auto [entry, is_new] = frames_.try_emplace({address, code});
+        Known &known = entry->second;
+        if (is_new && code)
+            known.unchanged_since = unchanged_since(address, *code);
+        const bool is_as_today = time > known.unchanged_since;
+        std::optional<Frame> &frame = known.frames[is_as_today];
+        if (!frame)
+            frame = make_frame({address, time, is_as_today}, code);
+        return *frame;
+    }
+
+    // Why some frames have no name, and what to do about it. A line for each reason.
+    std::string reasons() const;
+    const Assumptions &assumptions() const { return assumptions_; }
+
+private:
+    struct Question {
+        uint64_t address;
+        uint64_t time;
+        bool is_as_today; // the code at this address seems not to have changed since then
+    };
+    struct Known {
+        uint64_t unchanged_since = LoadTimes::never;
+        std::array<std::optional<Frame>, 2> frames; // until that time, and after it
+    };
+    using Key = std::pair<uint64_t, const LoadedCode *>;
+    struct Hash {
+        size_t operator()(const Key &key) const noexcept {
+            return key.first ^ reinterpret_cast<uintptr_t>(key.second) << 16;
+        }
+    };
+
+    const Symbolizer &symbols();
+    bool symbols_are_live();
+    LoadTimes &load_times();
+    bool is_in_place(const Symbol &symbol, const LoadedCode &code, uint64_t offset);
+    uint64_t unchanged_since(uint64_t address, const LoadedCode &code);
+    std::optional<Frame> frame_from_history(uint64_t address, uint64_t time,
+                                            const LoadedCode *code);
+    Frame make_frame(const Question &question, const LoadedCode *code);
+    Symbol name_in_core(uint64_t address);
+    Symbol name_in_module(const Question &question, const LoadedCode &module);
+    Symbol name_from_file(uint64_t address, const LoadedCode &module);
+    Symbol name_from_event(uint64_t address, const LoadedCode &code);
+
+    const Recording &recording_;
+    const OpenSymbols &open_symbols_;
+    Profile &profile_;
+    std::optional<Symbolizer> symbols_;
+    std::optional<LoadTimes> load_times_;
+    bool may_have_history_ = recording_.events.is_monotonic() && recording_.knows_kernel();
+    std::optional<History> history_;
+    // By address and offset, then by the history's strings, of which equal ones are the same.
+    std::map<std::tuple<uint64_t, uint64_t, const void *, const void *, const void *>, Frame>
+        past_frames_;
+    std::map<std::string, uint64_t> module_starts_; // now, of those with the recorded build
+    std::map<const LoadedCode *, ModuleFile> module_files_;
+    std::unordered_map<Key, Known, Hash> frames_;
+    std::set<std::string> reasons_;
+    Assumptions assumptions_;
+};
+
+} // namespace ksr

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "core/target.hpp"
+#include "profile/perf/code_history.hpp"
+#include "profile/perf/events.hpp"
+#include "profile/perf/perf_file.hpp"
+#include "profile/perf/task_history.hpp"
+
+namespace ksr {
+
+// All that a perf.data file says, apart from its samples. Each CPU's records are saved in turn, so
+// the samples can be understood only on a second walk.
+struct Recording {
+    // The symbol by which perf relocates the kernel, usually _text. Empty if none was recorded.
+    std::string reference_name;
+    uint64_t reference_address = 0;
+    Range core_text;
+    std::string release;
+    // In hex, by module name. The core kernel's name is empty.
+    std::map<std::string, std::string> build_ids;
+
+    EventTable events;
+    CodeHistory code;
+    TaskHistory tasks;
+    uint64_t lost_records = 0;
+    WallTime last_written; // no sample is later
+
+    bool knows_kernel() const { return !reference_name.empty() && reference_address != 0; }
+    Target target() const { return Target::of_text_start(reference_address); }
+};
+
+Recording read_recording(const PerfFile &file, const PerfFile::Progress &progress = {});
+
+// Sorted and distinct: every kernel address that perf may look up, and perhaps more.
+std::vector<uint64_t> read_kernel_addresses(const PerfFile &file, const Recording &recording);
+
+} // namespace ksr

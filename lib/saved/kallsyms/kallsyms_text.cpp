@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: MIT
+#include "saved/kallsyms/kallsyms_text.hpp"
+
+#include "base/error.hpp"
+#include "core/target_of_symbols.hpp"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+namespace ksr {
+namespace {
+
+constexpr size_t line_limit = 65536;
+// The JIT packs programs side by side in blocks of this size.
+constexpr uint64_t bpf_pack_size = 2 << 20;
+
+constexpr auto hex_values = [] {
+    std::array<uint8_t, 256> values{};
+    values.fill(0xff);
+    for (uint8_t digit = 0; digit < 16; ++digit)
+        values["0123456789abcdef"[digit]] = values["0123456789ABCDEF"[digit]] = digit;
+    return values;
+}();
+
+bool is_blank(char c) {
+    return static_cast<unsigned char>(c) <= ' ';
+}
+
+std::string_view trimmed(std::string_view text) {
+    while (!text.empty() && is_blank(text.front()))
+        text.remove_prefix(1);
+    while (!text.empty() && is_blank(text.back()))
+        text.remove_suffix(1);
+    return text;
+}
+
+// Takes a hex number and the blanks after it.
+std::optional<uint64_t> take_number(std::string_view &line) {
+    // Older kernels print this for an address that they hide.
+    if (constexpr std::string_view hidden = "(null) "; line.starts_with(hidden)) {
+        line = trimmed(line.substr(hidden.size()));
+        return 0;
+    }
+    const size_t first = line.starts_with("0x") || line.starts_with("0X") ? 2 : 0;
+    size_t end = first;
+    uint64_t value = 0;
+    for (; end < line.size() && hex_values[static_cast<uint8_t>(line[end])] < 16; ++end)
+        value = value << 4 | hex_values[static_cast<uint8_t>(line[end])];
+    // A single digit is a type letter.
+    if (end < first + 2 || end > first + 16 || end == line.size() || !is_blank(line[end]))
+        return std::nullopt;
+    line = trimmed(line.substr(end));
+    return value;
+}
+
+bool starts_with_type(std::string_view line) {
+    return line.size() > 2 && is_blank(line[1]) &&
+           (line[0] == '?' || ((line[0] | 0x20) >= 'a' && (line[0] | 0x20) <= 'z'));
+}
+
+bool has_blank(std::string_view text) {
+    return std::memchr(text.data(), ' ', text.size()) ||
+           std::memchr(text.data(), '\t', text.size());
+}
+
+// A core symbol exactly as the kernel prints it, which is nearly every line.
+bool parse_usual_row(std::string_view line, Row &row) {
+    constexpr size_t digits = 16;
+    if (line.size() < digits + 4 || line[digits] != ' ' || line[digits + 2] != ' ')
+        return false;
+    row = {0, line.substr(digits + 3), line[digits + 1]};
+    unsigned seen = 0;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < digits; ++i) {
+        const uint64_t value = hex_values[static_cast<uint8_t>(line[i])];
+        seen |= value;
+        row.address |= value << (60 - 4 * i);
+    }
+    return seen < 16 && starts_with_type(line.substr(digits + 1)) && !has_blank(row.name);
+}
+
+bool parse_row(std::string_view line, Row &row, std::string_view &module) {
+    if (parse_usual_row(line, row)) [[likely]]
+        return true;
+    const std::optional<uint64_t> address = take_number(line);
+    if (!address)
+        return false;
+    if (!starts_with_type(line) && (!take_number(line) || !starts_with_type(line))) // nm -S
+        return false;
+    row = {*address, trimmed(line.substr(2)), line[0]};
+    module = {};
+    if (const size_t open = row.name.back() == ']' ? row.name.rfind('[') : 0;
+        open != 0 && open != std::string_view::npos && is_blank(row.name[open - 1])) {
+        module = row.name.substr(open + 1, row.name.size() - open - 2);
+        row.name = trimmed(row.name.substr(0, open));
+    }
+    return !has_blank(row.name);
+}
+
+class ListingParser {
+public:
+    explicit ListingParser(const std::string &path) : path_(path) {}
+
+    Listing parse(std::string_view text) {
+        listing_.core.reserve(text.size() / 30);
+        prefer_huge_pages(listing_.core.data(), listing_.core.capacity() * sizeof(Row));
+        while (!text.empty()) {
+            const size_t end = std::min(text.find('\n'), text.size());
+            ++line_number_;
+            if (end > line_limit)
+                refuse(EFBIG, line_number_, "is longer than " + describe_size(line_limit));
+            take_line(trimmed(text.substr(0, end)));
+            text.remove_prefix(std::min(end + 1, text.size()));
+        }
+        if (listing_.core.empty() && listing_.modules.empty())
+            throw Error(EBADMSG, path_ + " has no symbols: expected lines of ADDRESS TYPE NAME, "
+                                         "as in /proc/kallsyms, System.map and nm's output");
+        if (!any_address_)
+            throw Error(EPERM,
+                        "every address in " + path_ +
+                            " is zero, because the kernel hid them from whoever read it; "
+                            "read /proc/kallsyms as root, with kernel.kptr_restrict below 2");
+        drop_freed_init();
+        return std::move(listing_);
+    }
+
+private:
+    [[noreturn]] void refuse(int code, size_t line, const std::string &problem) const {
+        throw Error(code, path_ + ": line " + std::to_string(line) + ' ' + problem);
+    }
+
+    void take_line(std::string_view line) {
+        Row row{};
+        std::string_view module;
+        if (parse_row(line, row, module)) [[likely]] {
+            // A title above or a prompt below does no harm, but a lost symbol would hand its
+            // addresses to the one before.
+            if (stray_line_ != 0)
+                refuse(EBADMSG, stray_line_, "is not ADDRESS TYPE NAME [MODULE]");
+            rows_of(module).push_back(row);
+            any_address_ |= row.address != 0;
+            after_core_row_ = module.empty();
+        } else if (line == "--" || line == "..." || line == "[...]") {
+            if (after_core_row_)
+                listing_.gaps.push_back(listing_.core.back().address);
+        } else if (line.find("The real System.map is in") != std::string_view::npos) {
+            throw Error(EBADMSG, path_ + " is Debian's stub; the real System.map is in the "
+                                         "kernel's -dbg package, under /usr/lib/debug/boot");
+        } else if (!line.empty() && line[0] != '#' && !starts_with_type(line) && // undefined, in nm
+                   any_address_ && stray_line_ == 0) {
+            stray_line_ = line_number_;
+        }
+    }
+
+    std::vector<Row> &rows_of(std::string_view module) {
+        if (module.empty())
+            return listing_.core;
+        std::vector<Listing::Group> &groups = listing_.modules;
+        if (!groups.empty() && groups[last_group_].module == module)
+            return groups[last_group_].rows;
+        const auto [known, added] = group_of_.try_emplace(module, groups.size());
+        if (added)
+            groups.push_back({module, {}});
+        else
+            own_rows_.try_emplace(known->second, groups[known->second].rows.size());
+        in_kernels_order_ &= !added || own_rows_.empty() || is_label_name(module);
+        last_group_ = known->second;
+        return groups[last_group_].rows;
+    }
+
+    // After all the modules, the kernel lists the init functions whose names ftrace has kept, with
+    // type T. Their memory is free, and other code may lie between it and the module's.
+    void drop_freed_init() {
+        const auto later_rows = [&](const auto &group) {
+            return std::span(listing_.modules[group.first].rows).subspan(group.second);
+        };
+        for (const auto &group : own_rows_)
+            in_kernels_order_ &= std::ranges::all_of(
+                later_rows(group), [](const Row &row) { return row.type == 'T'; });
+        for (const auto &[group, count] : own_rows_)
+            if (in_kernels_order_)
+                listing_.modules[group].rows.resize(count);
+            else
+                listing_.modules[group].scattered = true;
+    }
+
+    const std::string &path_;
+    Listing listing_;
+    std::unordered_map<std::string_view, size_t> group_of_;
+    size_t last_group_ = 0;
+    std::unordered_map<size_t, size_t> own_rows_; // of each group that is listed again later
+    bool in_kernels_order_ = true;
+    size_t line_number_ = 0;
+    size_t stray_line_ = 0;
+    bool any_address_ = false;
+    bool after_core_row_ = false;
+};
+
+// Past a symbol that precedes a gap, nothing is known until the next one that is listed.
+void cut_gaps(Image &core, std::vector<uint64_t> gaps, uint64_t slide) {
+    std::ranges::sort(gaps);
+    std::vector<Range> extents;
+    for (Range rest : core.extents) {
+        for (uint64_t gap : gaps) {
+            gap += slide;
+            if (!rest.contains(gap))
+                continue;
+            const size_t next = core.symbols.first_above(gap);
+            extents.push_back(Range::between(rest.start, gap + 1));
+            rest = Range::between(
+                next < core.symbols.size() ? core.symbols.address(next) : rest.end(), rest.end());
+        }
+        extents.push_back(rest);
+    }
+    core.extents = std::move(extents);
+}
+
+// The text has no size for a BPF program, so each is taken to run to the next one in its pack, or
+// else for one page.
+void add_bpf_spans(KernelMap &map, const SymbolTable &programs) {
+    for (size_t i = 0; i < programs.size(); ++i) {
+        const uint64_t start = programs.address(i);
+        const uint64_t distance = i + 1 < programs.size() ? programs.address(i + 1) - start : ~0ULL;
+        map.spans.push_back({.reach = {start, distance < bpf_pack_size ? distance : page_size},
+                             .start = start,
+                             .status = KSYMRES_STATUS_BPF,
+                             .name = programs.name(i)});
+    }
+}
+
+} // namespace
+
+Listing parse_listing(std::string_view text, const std::string &path) {
+    return ListingParser(path).parse(text);
+}
+
+KernelMap to_map(const Listing &listing, uint64_t slide) {
+    KernelMap map;
+    const auto first = std::ranges::find(listing.core, "_stext", &Row::name);
+    const uint64_t text_start = first != listing.core.end() ? first->address : 0;
+    map.identity.text_start = text_start != 0 ? text_start + slide : 0;
+    const SymbolTable linked = SymbolTable::build(listing.core, text_start);
+    map.images.push_back(Image::of_core(SymbolTable::adopt(linked.bytes(), text_start + slide)));
+    map.identity.target = target_of_symbols(map.images.front().symbols, map.identity.text_start);
+    if (!listing.gaps.empty())
+        cut_gaps(map.images.front(), listing.gaps, slide);
+
+    for (const auto &[module, rows, scattered] : listing.modules) {
+        const Image &image = map.images.emplace_back(
+            Image::of_module({.name = std::string(module)}, SymbolTable::build(rows, 0)));
+        if (module == "bpf")
+            add_bpf_spans(map, image.symbols);
+        // These print as hex, and must not count towards the program before them.
+        for (size_t i = 0; image.is_label() && module != "bpf" && i < rows.size(); ++i)
+            map.spans.push_back({.reach = {rows[i].address, 0}, .start = rows[i].address});
+    }
+    return map;
+}
+
+} // namespace ksr

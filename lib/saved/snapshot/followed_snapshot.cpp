@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+#include "saved/snapshot/followed_snapshot.hpp"
+
+#include "base/checksum.hpp"
+#include "base/growing_file.hpp"
+#include "saved/kallsyms/kallsyms_text.hpp"
+#include "saved/snapshot/snapshot_fields.hpp"
+
+#include <unistd.h>
+
+namespace ksr {
+namespace {
+
+constexpr uint64_t followed_format_version = 2;
+constexpr size_t followed_header_size = 16;
+constexpr size_t section_header_size = 24;
+
+// A reader that does not know a section skips it, unless its type has this bit.
+constexpr uint64_t essential = uint64_t{1} << 63;
+constexpr uint64_t core_section = essential | 1;
+constexpr uint64_t changes_section = essential | 2;
+
+enum class CodeKind { module, bpf };
+
+std::string section(uint64_t type, const FieldWriter &body) {
+    FieldWriter header;
+    header.number(type);
+    header.number(body.bytes().size());
+    header.number(checksum(body.bytes(), type));
+    return header.bytes() + body.bytes();
+}
+
+Stay read_stay(FieldReader &in) {
+    Stay stay{in.number(), in.number()};
+    bool is_as_said = false;
+    if (in.choice(CodeKind::bpf) == CodeKind::module)
+        is_as_said = !stay.code.emplace<Image>(read_image(in)).is_core();
+    else
+        is_as_said = stay.code.emplace<Span>(read_span(in)).status == KSYMRES_STATUS_BPF;
+    if (!is_as_said)
+        throw Error(EBADMSG, "code comes that is neither a module nor BPF code");
+    return stay;
+}
+
+Changes read_changes(FieldReader &in) {
+    return {in.number(), in.list([&] { return read_stay(in); }), in.list([&] {
+                return Departure{in.number(), in.number()};
+            }),
+            in.list([&] {
+                return Doubt{in.choice(KSYMRES_MISS_LOST), in.number(), in.number()};
+            })};
+}
+
+// False for a type that this version does not know.
+bool read_section(uint64_t type, const Bytes &body, FollowedSnapshot &snapshot) {
+    FieldReader in(body);
+    if (type == core_section)
+        snapshot.core = read_map(in);
+    else if (type == changes_section)
+        snapshot.timeline->apply(read_changes(in));
+    else
+        return false;
+    in.finish();
+    return true;
+}
+
+} // namespace
+
+KernelMap FollowedSnapshot::at(uint64_t time) const {
+    KernelMap map = core;
+    timeline->add_code_at(time, map);
+    return map;
+}
+
+bool is_followed_snapshot(std::string_view content) {
+    return content.starts_with(snapshot_magic) && content.size() >= followed_header_size &&
+           load_le<uint64_t>(&content[snapshot_magic.size()]) == followed_format_version;
+}
+
+FollowedSnapshot parse_followed_snapshot(const Bytes &content, const std::string &path) {
+    FollowedSnapshot snapshot{.timeline = std::make_shared<Timeline>()};
+    for (Bytes rest = content.slice(followed_header_size, std::string_view::npos);
+         rest.view.size() >= section_header_size;) {
+        FieldReader header(rest);
+        const uint64_t type = header.number();
+        const uint64_t size = header.number();
+        if (size > rest.view.size() - section_header_size)
+            break;
+        const Bytes body = rest.slice(section_header_size, size);
+        // A power cut can leave zeros where the last writes should be.
+        if (type == 0 && rest.view.find_first_not_of('\0') == std::string_view::npos)
+            break;
+        if (header.number() != checksum(body.view, type))
+            throw Error(EBADMSG,
+                        path + " is a damaged snapshot: a checksum is wrong; copy it again");
+        bool is_known = false;
+        try {
+            is_known = read_section(type, body, snapshot);
+        } catch (const Error &error) {
+            throw Error(EBADMSG, path + " is a damaged snapshot: " + error.what());
+        }
+        if (!is_known && type & essential)
+            throw Error(EBADMSG, path + " is a snapshot with a section that needs a newer ksymres");
+        rest.view.remove_prefix(section_header_size + size);
+    }
+    if (snapshot.core.images.empty() || snapshot.timeline->last() == 0)
+        throw Error(EBADMSG, path + " is a snapshot that was cut short; copy it again");
+    snapshot.unshared = snapshot.core;
+    snapshot.omits_code = !snapshot.timeline->add_unshared_code(snapshot.unshared);
+    return snapshot;
+}
+
+std::string serialize_followed_start(const KernelMap &core) {
+    FieldWriter version;
+    version.number(followed_format_version);
+    FieldWriter body;
+    write_map(body, core);
+    return std::string(snapshot_magic) + version.bytes() + section(core_section, body);
+}
+
+std::string serialize_changes(const Changes &changes) {
+    FieldWriter out;
+    out.number(changes.time);
+    out.list(changes.arrivals, [&](const Stay &stay) {
+        const Image *image = std::get_if<Image>(&stay.code);
+        out.number(stay.id);
+        out.number(stay.from);
+        out.number(static_cast<uint64_t>(image ? CodeKind::module : CodeKind::bpf));
+        if (image)
+            write_image(out, *image);
+        else
+            write_span(out, std::get<Span>(stay.code));
+    });
+    out.list(changes.departures, [&](const Departure &departure) {
+        out.number(departure.id);
+        out.number(departure.until);
+    });
+    out.list(changes.doubts, [&](const Doubt &doubt) {
+        out.number(doubt.reason);
+        out.number(doubt.from);
+        out.number(doubt.until);
+    });
+    return section(changes_section, out);
+}
+
+FollowedSnapshotWriter::FollowedSnapshotWriter(std::string path, const KernelMap &core,
+                                               const Changes &first)
+    : path_(std::move(path)), time_(first.time), written_time_(first.time) {
+    const std::string start = serialize_followed_start(core) + serialize_changes(first);
+    file_ = begin_file(path_, start, 0600);
+    size_ = start.size();
+}
+
+void FollowedSnapshotWriter::append(std::string_view bytes) {
+    // Later sections would make no sense without this one.
+    Fd file = std::move(file_);
+    if (!file)
+        return;
+    size_ += bytes.size();
+    if (size_ > symbol_file_limit)
+        throw StreamError(EFBIG, path_ + " has reached a snapshot's limit of " +
+                                     describe_size(symbol_file_limit) + ", and ends here");
+    const int code = !fits_size_limit(size_) ? EFBIG : write_all(file, bytes) ? 0 : errno;
+    if (code != 0)
+        throw StreamError(code, "cannot write " + path_ + ", which ends here: " + error_text(code));
+    file_ = std::move(file);
+    written_time_ = time_;
+}
+
+void FollowedSnapshotWriter::add(const Changes &changes) {
+    constexpr uint64_t about_a_second = 900'000'000;
+    time_ = changes.time;
+    if (!changes.empty() || time_ - written_time_ >= about_a_second)
+        append(serialize_changes(changes));
+}
+
+void FollowedSnapshotWriter::finish() {
+    if (time_ != written_time_)
+        append(serialize_changes({time_}));
+    if (file_ && fsync(file_.get()) != 0)
+        throw_errno("cannot write " + path_);
+}
+
+} // namespace ksr

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "core/symbol_source.hpp"
+
+namespace ksr {
+
+struct SourceRequest {
+    ksymres_backend backend = KSYMRES_BACKEND_AUTO;
+    std::optional<std::string> path; // nothing for the running kernel
+    uint64_t slide = 0;
+    uint64_t flags = 0; // KSYMRES_OPEN_*
+};
+
+// The one way to a source of symbols. EINVAL if the request contradicts itself.
+std::unique_ptr<SymbolSource> open_source(const SourceRequest &request);
+
+// As ksymres_backend_name().
+const char *backend_name(unsigned backend);
+
+} // namespace ksr
