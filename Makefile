@@ -16,10 +16,10 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 
 CFLAGS ?= -O2
 CXXFLAGS ?= -O2
-WARNINGS := -Wall -Wextra -Wformat=2 -Wno-missing-field-initializers \
-	$(if $(findstring clang,$(CXX)),,-Wshadow=local -Wno-subobject-linkage) $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wformat=2 -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+CXX_WARNINGS := $(WARNINGS) $(if $(findstring clang,$(CXX)),,-Wshadow=local -Wno-subobject-linkage)
 INCLUDES := -Ilib/include -Iuapi
-ALL_CXXFLAGS = -std=c++20 $(WARNINGS) $(INCLUDES) -DKSYMRES_VERSION='"$(VERSION)"' -fPIC \
+ALL_CXXFLAGS = -std=c++20 $(CXX_WARNINGS) $(INCLUDES) -DKSYMRES_VERSION='"$(VERSION)"' -fPIC \
 	-fno-semantic-interposition -ffunction-sections -fdata-sections $(CPPFLAGS) $(CXXFLAGS)
 # Loading libstdc++ takes longer than a whole answer, and more memory.
 STATIC_RUNTIME ?= -static-libstdc++ -static-libgcc

@@ -9,6 +9,9 @@ BUILD = Path(os.environ.get("KSYMRES_BUILD", Path(__file__).parent.parent / "bui
 SANITIZED = os.environ.get("KSYMRES_SANITIZED")  # the folder of the tools built with ASan
 SANITIZER_STATUS = 86  # as in support/sanitizer_options.cpp
 
+# Each of these has a make target of its own.
+collect_ignore = ["cli/slow", "guest/slow"]
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "one_kernel: slow, so run in the first guest only")

@@ -3,10 +3,10 @@
 
 #include "api/handle.hpp"
 
+#include "base/version.hpp"
 #include <array>
 #include <cstdio>
 #include <ksymres/ksymres.h>
-#include "base/version.hpp"
 
 namespace ksr {
 namespace {

@@ -3,6 +3,7 @@
 // What every function of the C API does on the way in and out.
 #pragma once
 
+#include "base/element_size.hpp"
 #include "base/error.hpp"
 
 #include <algorithm>
@@ -31,13 +32,6 @@ inline void require_arguments(bool all_given) {
 
 inline void require_known_flags(uint64_t flags, uint64_t known) {
     require((flags & ~known) == 0, "a flag is set that this version of libksymres does not have");
-}
-
-// A size that is past any that this library knows, and a multiple of one, is that of a whole array.
-inline bool is_element_size(size_t size, size_t first_version, size_t this_version = 0) {
-    const size_t largest = std::max(first_version, this_version);
-    return size >= first_version &&
-           (size <= largest || (size % first_version != 0 && size % largest != 0));
 }
 
 inline void require_symbol_size(size_t size) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include "source/history.hpp"
 #include "api/boundary.hpp"
 #include "api/handle.hpp"
-#include "source/history.hpp"
 
 using namespace ksr;
 
@@ -24,7 +24,8 @@ int ksymres_history_open(ksymres *resolver, const ksymres_history_options *optio
         require_arguments(resolver && history);
         *history = nullptr;
         const ksymres_history_options given = read_options(options);
-        *history = new ksymres_history{resolver, {resolver->symbolizer, {given.path, given.memory_limit}}};
+        *history =
+            new ksymres_history{resolver, {resolver->symbolizer, {given.path, given.memory_limit}}};
         return 0;
     });
 }

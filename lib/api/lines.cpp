@@ -35,9 +35,9 @@ int ksymres_lines_open(const ksymres_lines_options *given, ksymres_lines **lines
         for (const char *const *path = options.paths; path && *path; ++path)
             paths.emplace_back(*path);
         *lines = new ksymres_lines{Lines({paths,
-                                    options.release ? options.release : "",
-                                    (options.flags & KSYMRES_LINES_ALWAYS_INDEX) != 0,
-                                    {options.notify, options.context}})};
+                                          options.release ? options.release : "",
+                                          (options.flags & KSYMRES_LINES_ALWAYS_INDEX) != 0,
+                                          {options.notify, options.context}})};
         return 0;
     });
 }
@@ -84,7 +84,8 @@ int ksymres_lines_search(ksymres_lines *lines, ksymres *resolver, const ksymres_
         require((query.line != 0) == (query.type == KSYMRES_QUERY_LINE),
                 "a query for a line needs its number, and no other query has one");
 
-        return lines->lines.search(resolver ? &resolver->symbolizer : nullptr, query,
-                                   [&](const ksymres_place &place) { return visit(&place, context); });
+        return lines->lines.search(
+            resolver ? &resolver->symbolizer : nullptr, query,
+            [&](const ksymres_place &place) { return visit(&place, context); });
     });
 }

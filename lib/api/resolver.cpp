@@ -97,7 +97,8 @@ int ksymres_lookup(ksymres *resolver, const char *pattern, ksymres_entry_visitor
     return guarded(resolver, [&] {
         require_arguments(resolver && visit);
         return resolver->symbolizer.lookup_batch(
-            {&pattern, 1}, [&](size_t, const ksymres_entry &entry) { return visit(&entry, context); });
+            {&pattern, 1},
+            [&](size_t, const ksymres_entry &entry) { return visit(&entry, context); });
     });
 }
 
@@ -105,9 +106,10 @@ int ksymres_lookup_batch(ksymres *resolver, const char *const *patterns, size_t 
                          ksymres_match_visitor visit, void *context) {
     return guarded(resolver, [&] {
         require_arguments(resolver && visit && (patterns || count == 0));
-        return resolver->symbolizer.lookup_batch(
-            {patterns, count},
-            [&](size_t index, const ksymres_entry &entry) { return visit(index, &entry, context); });
+        return resolver->symbolizer.lookup_batch({patterns, count},
+                                                 [&](size_t index, const ksymres_entry &entry) {
+                                                     return visit(index, &entry, context);
+                                                 });
     });
 }
 
@@ -125,8 +127,8 @@ int ksymres_save_snapshot(ksymres *resolver, const char *path, const uint64_t *h
                           size_t hit_count) {
     return guarded(resolver, [&] {
         require_arguments(resolver && path);
-        resolver->symbolizer.save_snapshot(
-            path, hits ? std::optional(std::span(hits, hit_count)) : std::nullopt);
+        resolver->symbolizer.save_snapshot(path, hits ? std::optional(std::span(hits, hit_count))
+                                                      : std::nullopt);
         return 0;
     });
 }

@@ -28,6 +28,7 @@ int ksymres_watch_get_fd(ksymres_watch *watch) {
 int ksymres_watch_read(ksymres_watch *watch, ksymres_event_visitor visit, void *context) {
     return guarded(nullptr, [&] {
         require_arguments(watch && visit);
-        return watch->events.read([&](const ksymres_event &event) { return visit(&event, context); });
+        return watch->events.read(
+            [&](const ksymres_event &event) { return visit(&event, context); });
     });
 }

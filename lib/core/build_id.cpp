@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "core/build_id.hpp"
 
-#include "base/hex.hpp"
 #include "base/byte_order.hpp"
+#include "base/hex.hpp"
 
 #include <elf.h>
 

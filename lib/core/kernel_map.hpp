@@ -3,8 +3,8 @@
 
 #include "core/bucket_table.hpp"
 #include "core/module.hpp"
-#include "core/target.hpp"
 #include "core/symbol_table.hpp"
+#include "core/target.hpp"
 
 #include <functional>
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/byte_order.hpp"
 #include <bit>
 #include <cstdint>
 #include <string_view>
-#include "base/byte_order.hpp"
 
 namespace ksr {
 

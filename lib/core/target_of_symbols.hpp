@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "core/target.hpp"
 #include "core/symbol_table.hpp"
+#include "core/target.hpp"
 
 namespace ksr {
 

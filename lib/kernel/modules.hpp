@@ -3,8 +3,8 @@
 // Modules as a kernel's memory holds them, running or dumped.
 #pragma once
 
-#include "kernel/structs.hpp"
 #include "core/kernel_map.hpp"
+#include "kernel/structs.hpp"
 
 namespace ksr {
 

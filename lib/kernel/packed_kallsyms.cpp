@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "kernel/packed_kallsyms.hpp"
 
-#include "base/error.hpp"
 #include "base/byte_order.hpp"
+#include "base/error.hpp"
 
 #include <algorithm>
 #include <array>

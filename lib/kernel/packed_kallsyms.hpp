@@ -3,10 +3,10 @@
 // The table of symbols that scripts/kallsyms.c builds into every kernel.
 #pragma once
 
+#include "core/symbol_table.hpp"
 #include "core/target.hpp"
 #include "kernel/memory.hpp"
 #include "kernel/vmcoreinfo.hpp"
-#include "core/symbol_table.hpp"
 
 namespace ksr {
 

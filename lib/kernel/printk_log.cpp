@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "kernel/printk_log.hpp"
 
+#include "base/byte_order.hpp"
 #include "base/error.hpp"
 #include "base/hex.hpp"
 #include "base/words.hpp"
-#include "base/byte_order.hpp"
 
 #include <array>
 #include <cinttypes>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/byte_order.hpp"
 #include "base/error.hpp"
 #include "kernel/btf.hpp"
-#include "base/byte_order.hpp"
 
 namespace ksr {
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "lines/line_options.hpp"
 
-#include "lines/lines.hpp"
 #include "base/error.hpp"
 #include "base/input.hpp"
-#include "saved/image/boot_image.hpp"
+#include "lines/lines.hpp"
 #include "saved/elf/elf_file.hpp"
+#include "saved/image/boot_image.hpp"
 
 #include <sys/stat.h>
 
@@ -27,7 +27,7 @@ std::optional<std::string> release_of_boot_image(const std::string &path) try {
 }
 
 Lines LineOptions::open(const SourceOptions &source, std::string release,
-                                   ksymres_notice_handler notify) const {
+                        ksymres_notice_handler notify) const {
     std::vector<std::string> list;
     if (const auto of_image = release_of_boot_image(source.vmlinux))
         release = *of_image;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "source/source_options.hpp"
 #include "base/failure.hpp"
+#include "source/source_options.hpp"
 
 #include "lines/lines.hpp"
 #include <optional>
@@ -23,7 +23,7 @@ struct LineOptions {
 
     // The release is empty if it is not known.
     Lines open(const SourceOptions &source, std::string release,
-                          ksymres_notice_handler notify) const;
+               ksymres_notice_handler notify) const;
 };
 
 } // namespace ksr

@@ -29,7 +29,8 @@ struct Place {
     uint64_t size;
 };
 
-std::vector<Part> choose_parts(const Symbolizer *resolver, const Finder &finder, const char *pattern) {
+std::vector<Part> choose_parts(const Symbolizer *resolver, const Finder &finder,
+                               const char *pattern) {
     std::string glob = pattern ? pattern : "*";
     if (glob.find('[') == glob.npos)
         glob = kernel_spelling(glob);
@@ -68,7 +69,8 @@ void find_runs(std::vector<Part> &parts, const ksymres_query &query, uint32_t li
         find_runs(parts, query, nearest);
 }
 
-std::vector<ksymres_symbol> locate(const Symbolizer *resolver, const std::vector<uint64_t> &addresses) {
+std::vector<ksymres_symbol> locate(const Symbolizer *resolver,
+                                   const std::vector<uint64_t> &addresses) {
     std::vector<ksymres_symbol> symbols;
     if (!addresses.empty())
         resolver->resolve(addresses, symbols, KSYMRES_RESOLVE_LOCATE);
@@ -177,30 +179,31 @@ void add_places(const Symbolizer *resolver, const Part &part, std::vector<Place>
 
 } // namespace
 
-int Lines::search(const Symbolizer *symbolizer, const ksymres_query &query, const PlaceVisitor &visit) const {
-        std::unique_lock lock(*mutex_);
-        LineResolver &images = *resolver_;
-        std::vector<Part> parts;
-        std::vector<Place> places;
-        images.retrying([&] {
-            parts = choose_parts(symbolizer, images.finder(), query.module);
-            for (Part &part : parts)
-                part.image = images.image_for(part.module_or_null(), part.build_id.c_str());
-            images.report_missing();
-            if (std::erase_if(parts, [](const Part &part) { return !part.image; }) && parts.empty())
-                throw Error(ENODATA, "there is no debug file to search");
-            find_runs(parts, query, query.line);
-            places.clear();
-            for (const Part &part : parts)
-                add_places(symbolizer, part, places);
-        });
-        lock.unlock();
+int Lines::search(const Symbolizer *symbolizer, const ksymres_query &query,
+                  const PlaceVisitor &visit) const {
+    std::unique_lock lock(*mutex_);
+    LineResolver &images = *resolver_;
+    std::vector<Part> parts;
+    std::vector<Place> places;
+    images.retrying([&] {
+        parts = choose_parts(symbolizer, images.finder(), query.module);
+        for (Part &part : parts)
+            part.image = images.image_for(part.module_or_null(), part.build_id.c_str());
+        images.report_missing();
+        if (std::erase_if(parts, [](const Part &part) { return !part.image; }) && parts.empty())
+            throw Error(ENODATA, "there is no debug file to search");
+        find_runs(parts, query, query.line);
+        places.clear();
+        for (const Part &part : parts)
+            add_places(symbolizer, part, places);
+    });
+    lock.unlock();
 
-        for (const Place &found : places) {
-            const ksymres_place place{&found.symbol, found.frame, found.size};
-            if (const int stop = visit(place))
-                return stop;
-        }
+    for (const Place &found : places) {
+        const ksymres_place place{&found.symbol, found.frame, found.size};
+        if (const int stop = visit(place))
+            return stop;
+    }
     return 0;
 }
 

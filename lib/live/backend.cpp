@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "live/backend.hpp"
 
+#include "core/spans.hpp"
 #include "host/proc_modules.hpp"
 #include "live/ebpf/loading.hpp"
-#include "core/spans.hpp"
 
 namespace ksr {
 

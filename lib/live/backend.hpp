@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "host/change_detector.hpp"
 #include "core/kernel_map.hpp"
 #include "core/symbol_source.hpp"
+#include "host/change_detector.hpp"
 
 namespace ksr {
 

@@ -2,9 +2,9 @@
 #include "live/core_index.hpp"
 
 #include "base/cache.hpp"
-#include "kernel/packed_kallsyms.hpp"
-#include "host/host.hpp"
 #include "core/pick_names.hpp"
+#include "host/host.hpp"
+#include "kernel/packed_kallsyms.hpp"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 // The router: it sends each address, by where it lies, to whatever can name it.
 #include "live/live_source.hpp"
 
-#include "kernel/structs.hpp"
 #include "host/host.hpp"
+#include "kernel/structs.hpp"
 #include "live/core_index.hpp"
 
 namespace ksr {

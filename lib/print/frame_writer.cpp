@@ -2,8 +2,8 @@
 #include "print/frame_writer.hpp"
 
 #include "base/escape.hpp"
-#include "base/json_writer.hpp"
 #include "base/failure.hpp"
+#include "base/json_writer.hpp"
 
 #include <array>
 #include <cstdio>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "print/source_text.hpp"
 
-#include "base/input.hpp"
 #include "base/failure.hpp"
+#include "base/input.hpp"
 
 #include <algorithm>
 #include <sys/stat.h>

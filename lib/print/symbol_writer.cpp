@@ -85,7 +85,9 @@ void put_entry_keys(JsonWriter &json, const ksymres_entry &entry) {
 }
 
 void put_module_keys(JsonWriter &json, const Module &module) {
-    const auto or_null = [](const std::string &text) { return text.empty() ? nullptr : text.c_str(); };
+    const auto or_null = [](const std::string &text) {
+        return text.empty() ? nullptr : text.c_str();
+    };
     json.field("module", or_null(module.name)).field("build_id", or_null(module.build_id));
     json.key("regions").begin_array();
     for (const auto &[kind, range] : module.regions) {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "probes/traceable.hpp"
 
+#include "base/failure.hpp"
 #include "base/file.hpp"
 #include "base/number.hpp"
 #include "base/words.hpp"
-#include "base/failure.hpp"
 
 #include <unistd.h>
 

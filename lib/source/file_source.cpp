@@ -4,12 +4,12 @@
 #include "base/decompress.hpp"
 #include "base/error.hpp"
 #include "base/input.hpp"
-#include "saved/dump/dump.hpp"
-#include "saved/snapshot/followed_snapshot.hpp"
-#include "saved/kallsyms/kallsyms_text.hpp"
-#include "saved/image/kernel_file.hpp"
-#include "saved/snapshot/snapshot.hpp"
 #include "core/kallsyms_order.hpp"
+#include "saved/dump/dump.hpp"
+#include "saved/image/kernel_file.hpp"
+#include "saved/kallsyms/kallsyms_text.hpp"
+#include "saved/snapshot/followed_snapshot.hpp"
+#include "saved/snapshot/snapshot.hpp"
 
 #include <algorithm>
 #include <sys/stat.h>
@@ -31,7 +31,9 @@ public:
         : backend_(KSYMRES_BACKEND_VMLINUX), map_(kernel.around({})), kernel_(std::move(kernel)) {}
 
     Dump *dump() override { return dump_.get(); }
-    std::shared_ptr<Timeline> timeline() override { return followed_ ? followed_->timeline : nullptr; }
+    std::shared_ptr<Timeline> timeline() override {
+        return followed_ ? followed_->timeline : nullptr;
+    }
     void go_to_time(uint64_t time) override { use(followed_.value().at(time)); }
 
     std::string omission() const override {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "source/moment.hpp"
 
+#include "base/failure.hpp"
 #include "base/number.hpp"
 #include "core/timeline.hpp"
-#include "base/failure.hpp"
 
 namespace ksr {
 namespace {
@@ -47,8 +47,7 @@ std::string to_seconds(uint64_t nanoseconds) {
            std::to_string(one_second + nanoseconds % one_second).substr(1);
 }
 
-void choose_moment(const Symbolizer &snapshot, const std::string &path,
-                   const std::string &at) {
+void choose_moment(const Symbolizer &snapshot, const std::string &path, const std::string &at) {
     SymbolSource &source = snapshot.source();
     const std::shared_ptr<Timeline> followed = source.timeline();
     if (!followed && !at.empty())

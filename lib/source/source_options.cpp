@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "source/source_options.hpp"
 
+#include "base/failure.hpp"
 #include "base/hex.hpp"
 #include "base/number.hpp"
-#include "source/moment.hpp"
-#include "base/failure.hpp"
 #include "core/address_text.hpp"
+#include "source/moment.hpp"
 
 #include <cerrno>
 
@@ -49,8 +49,7 @@ Symbolizer SourceOptions::open(bool asks_by_time) const {
         throw Failure(exit_bad_input, "--at goes with --snapshot, for one saved with --follow");
     for (const ksymres_backend each : live_backends)
         if (is_live() && backend == backend_name(each))
-            return Symbolizer(
-                {.backend = each, .flags = is_long_lived ? 0 : one_shot});
+            return Symbolizer({.backend = each, .flags = is_long_lived ? 0 : one_shot});
 
     const ksymres_backend kind = !kallsyms.empty()  ? KSYMRES_BACKEND_KALLSYMS
                                  : !vmlinux.empty() ? KSYMRES_BACKEND_VMLINUX

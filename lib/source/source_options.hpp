@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-
 #include "source/symbolizer.hpp"
 
 namespace ksr {
 
 inline constexpr auto live_backends = {KSYMRES_BACKEND_AUTO, KSYMRES_BACKEND_MODULE,
-                                KSYMRES_BACKEND_NETLINK, KSYMRES_BACKEND_BPF,
-                                KSYMRES_BACKEND_KALLSYMS};
+                                       KSYMRES_BACKEND_NETLINK, KSYMRES_BACKEND_BPF,
+                                       KSYMRES_BACKEND_KALLSYMS};
 
 // The options that say where symbols come from.
 struct SourceOptions {

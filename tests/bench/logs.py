@@ -49,7 +49,7 @@ def reading(scratch: Path) -> None:
 
 
 def remembering(scratch: Path) -> None:
-    subprocess.run(["tests/tiny_kernel/build", scratch], check=True)
+    subprocess.run(["tests/data/tiny_kernel/build", scratch], check=True)
 
     def peak(different: int) -> int:
         path = scratch / "frames"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""`decode --explain` on made-up reports. tests/explain has real ones."""
+"""`decode --explain` on made-up reports. tests/boots/explain has real ones."""
 import functools
 import struct
 import textwrap

@@ -93,7 +93,7 @@ def test_a_failed_save_keeps_the_old_snapshot(ksymres, tmp_path):
 
 
 def test_a_vmlinux_reads_as_its_nm_output_does(ksymres, tmp_path):
-    subprocess.run(["tests/tiny_kernel/build", tmp_path], check=True)
+    subprocess.run(["tests/data/tiny_kernel/build", tmp_path], check=True)
     vmlinux = tmp_path / "vmlinux"
     listed = subprocess.run(["nm", "-n", vmlinux], capture_output=True, text=True, check=True,
                             env={"LC_ALL": "C", "PATH": "/usr/bin"}).stdout

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The files that tests/tiny_kernel/build makes, and what binutils says of them."""
+"""The files that tests/data/tiny_kernel/build makes, and what binutils says of them."""
 
 import functools
 import os
@@ -7,7 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-TREE = Path(__file__).resolve().parent.parent / "tiny_kernel"
+TREE = Path(__file__).resolve().parent.parent / "data/tiny_kernel"
 RELEASE = "9.9.9-tiny-amd64"
 
 

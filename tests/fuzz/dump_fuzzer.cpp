@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "saved/dump/dump.hpp"
 #include "fuzz/exercise.hpp"
+#include "saved/dump/dump.hpp"
 
 #include <sys/mman.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "saved/snapshot/snapshot.hpp"
 #include "core/pattern.hpp"
+#include "saved/snapshot/snapshot.hpp"
 
 #include <cstdlib>
 

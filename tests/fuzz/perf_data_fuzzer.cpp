@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 //
 // Recordings and profilers' text, through `kallsyms --for` and all of `stacks`.
+#include "base/failure.hpp"
 #include "base/input.hpp"
 #include "profile/perf/recording.hpp"
-#include "base/failure.hpp"
 #include "profile/readers.hpp"
 #include "profile/writers/writers.hpp"
 

@@ -2,11 +2,11 @@
 //
 // What decode --explain reads: registers, Code: lines and taints.
 #include "base/words.hpp"
+#include "fuzz/exercise.hpp"
 #include "oops/pointer/explainer.hpp"
 #include "oops/report/disassembly.hpp"
 #include "oops/report/report_lines.hpp"
 #include "oops/report/taints.hpp"
-#include "fuzz/exercise.hpp"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "base/checksum.hpp"
 #include "base/little_endian.hpp"
-#include "saved/snapshot/followed_snapshot.hpp"
 #include "fuzz/exercise.hpp"
+#include "saved/snapshot/followed_snapshot.hpp"
 
 namespace {
 

@@ -4,8 +4,8 @@
 #include "base/error.hpp"
 #include "base/input.hpp"
 #include "fuzz/exercise.hpp"
-#include "oops/decode/annotator.hpp"
 #include "ksymres/input/address_list.hpp"
+#include "oops/decode/annotator.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "saved/image/kernel_file.hpp"
 #include "fuzz/exercise.hpp"
+#include "saved/image/kernel_file.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     return fuzz::read_and_exercise([&] {

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Source lines in a running kernel. What needs its -dbg package is in tests/lines."""
+"""Source lines in a running kernel. What needs its -dbg package is in tests/boots."""
 
 import ctypes
 import json

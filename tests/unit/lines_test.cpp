@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 //
-// The lines API, on the files that tests/tiny_kernel/build makes.
+// The lines API, on the files that tests/data/tiny_kernel/build makes.
 #include "support/scratch.hpp"
 
 #include <cstdlib>
@@ -27,7 +27,7 @@ std::string shell(const std::string &command) {
 
 // "FILE:LINE" of the line that has this "at:" comment.
 std::string at(const std::string &mark) {
-    return shell("cd tests/tiny_kernel && grep -rn 'at: " + mark + " \\*/' * | cut -d: -f1,2");
+    return shell("cd tests/data/tiny_kernel && grep -rn 'at: " + mark + " \\*/' * | cut -d: -f1,2");
 }
 
 std::string describe(const Frame *frame) {
@@ -43,7 +43,7 @@ protected:
     static void SetUpTestSuite() {
         top = shell("mktemp -d");
         kernel = top + "/kernel";
-        shell("tests/tiny_kernel/build " + kernel);
+        shell("tests/data/tiny_kernel/build " + kernel);
     }
     static void TearDownTestSuite() { shell("rm -r " + top); }
 
@@ -107,7 +107,7 @@ TEST_F(LinesTest, GivesInlinedCallsInnermostFirstWithPathsInsideTheTree) {
     EXPECT_EQ(describe(lines.find(named("asm_exc_tiny")).frame),
               "asm_exc_tiny " + at("asm_exc_tiny") + ';');
     EXPECT_EQ(lines.find(named("callee")).frame->path,
-              shell("readlink -f tests/tiny_kernel/init/main.c"));
+              shell("readlink -f tests/data/tiny_kernel/init/main.c"));
     EXPECT_TRUE(warnings.empty());
 }
 

@@ -4,9 +4,9 @@
 #include "core/resolver.hpp"
 
 #include "core/grammar.hpp"
-#include "kernel/data_rule.hpp"
 #include "host/bpf_changes.hpp"
 #include "host/proc_modules.hpp"
+#include "kernel/data_rule.hpp"
 #include "live/asking_backend.hpp"
 
 #include <gtest/gtest.h>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 //
 // Symbol files, snapshots and caches, mostly through the public API.
-#include "api/boundary.hpp"
 #include "base/cache.hpp"
 #include "base/checksum.hpp"
+#include "base/element_size.hpp"
 #include "base/error.hpp"
 #include "base/little_endian.hpp"
 #include "saved/snapshot/snapshot.hpp"

@@ -3,8 +3,8 @@
 // Addresses as people type them, and as they turn up in text.
 #include "base/escape.hpp"
 #include "base/input.hpp"
-#include "oops/decode/annotator.hpp"
 #include "core/address_text.hpp"
+#include "oops/decode/annotator.hpp"
 #include "support/scratch.hpp"
 
 #include <gtest/gtest.h>
@@ -106,7 +106,7 @@ protected:
 
     void expect_unchanged(std::string_view text) const { EXPECT_EQ(annotate({text}), text); }
 
-    ksymrespp::Resolver resolver{KSYMRES_BACKEND_KALLSYMS, "tests/data/kallsyms.txt"};
+    Symbolizer resolver{{KSYMRES_BACKEND_KALLSYMS, "tests/data/kallsyms.txt"}};
 };
 
 TEST_F(Annotating, NamesRawAddressesInPlace) {

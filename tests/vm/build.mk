@@ -77,7 +77,7 @@ test-faults: ## decode real warnings and oopses from guests of five architecture
 	$(call summarized,$(FAULT_PACKAGES),faults-suite)
 
 faults-suite: all
-	$(PYTEST) tests/vm/test_faults.py --junitxml=$(RESULTS)/faults.xml
+	$(PYTEST) tests/boots/test_faults.py --junitxml=$(RESULTS)/faults.xml
 
 .PHONY: test-stress stress-suite
 test-stress: ## load and unload 1,000 times while 8 threads resolve [KERNEL=6.12]

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: MIT
 //
 // Takes the flags of binutils' addr2line and writes what it writes, so that perf can run it.
+#include "base/failure.hpp"
 #include "base/input.hpp"
 #include "base/number.hpp"
-#include "print/demangle.hpp"
-#include "base/failure.hpp"
-#include "print/frame_writer.hpp"
 #include "core/address_text.hpp"
+#include "print/demangle.hpp"
+#include "print/frame_writer.hpp"
 
+#include "lines/lines.hpp"
 #include <array>
 #include <cstdlib>
 #include <cxxabi.h>
 #include <getopt.h>
-#include "lines/lines.hpp"
 #include <optional>
 #include <utility>
 

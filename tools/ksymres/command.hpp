@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/failure.hpp"
 #include "base/output.hpp"
 #include "ksymres/options/flags.hpp"
-#include "base/failure.hpp"
 
 #include <string_view>
 

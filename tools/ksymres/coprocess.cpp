@@ -6,8 +6,8 @@
 #include "ksymres/input/address_list.hpp"
 #include "print/symbol_writer.hpp"
 
-#include <algorithm>
 #include "base/version.hpp"
+#include <algorithm>
 
 namespace ksr::tool {
 namespace {

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/paged_bytes.hpp"
-#include "saved/elf/elf_file.hpp"
 #include "lines/dwarf/cursor.hpp"
+#include "saved/elf/elf_file.hpp"
 
 namespace ksr::dwarf {
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "core/kernel_map.hpp"
 #include "kernel/structs.hpp"
 #include "live/ebpf/memory.hpp"
-#include "core/kernel_map.hpp"
 
 namespace ksr {
 

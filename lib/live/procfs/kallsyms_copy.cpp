@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "live/procfs/kallsyms_copy.hpp"
 
-#include "saved/kallsyms/kallsyms_text.hpp"
 #include "live/procfs/kallsyms_file.hpp"
+#include "saved/kallsyms/kallsyms_text.hpp"
 
 #include <algorithm>
 #include <deque>

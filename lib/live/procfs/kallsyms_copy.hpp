@@ -5,8 +5,8 @@
 // skipped symbol would hand its addresses to the one before.
 #pragma once
 
-#include "host/proc_modules.hpp"
 #include "core/kernel_map.hpp"
+#include "host/proc_modules.hpp"
 
 #include <functional>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "oops/allocators/exports.hpp"
 
-#include "core/answer.hpp"
 #include "base/byte_order.hpp"
+#include "core/answer.hpp"
 
 #include <algorithm>
 

@@ -3,9 +3,9 @@
 // One finder for each kind of memory that the kernel keeps records of.
 #pragma once
 
+#include "oops/allocators/records.hpp"
 #include "oops/pointer/machine.hpp"
 #include "oops/pointer/names.hpp"
-#include "oops/allocators/records.hpp"
 
 #include <memory>
 

@@ -3,8 +3,8 @@
 
 #include "base/error.hpp"
 #include "core/resolver.hpp"
-#include "saved/dump/dump.hpp"
 #include "live/ebpf/memory.hpp"
+#include "saved/dump/dump.hpp"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "oops/allocators/records.hpp"
 
+#include "base/byte_order.hpp"
 #include "core/answer.hpp"
 #include "oops/allocators/exports.hpp"
-#include "base/byte_order.hpp"
 
 #include <array>
 

@@ -7,9 +7,9 @@
 #pragma once
 
 #include "core/target.hpp"
-#include "oops/allocators/leads.hpp"
 #include "kernel/btf.hpp"
 #include "kernel/vmcoreinfo.hpp"
+#include "oops/allocators/leads.hpp"
 
 #include <functional>
 #include <map>

@@ -2,8 +2,8 @@
 //
 // The ranges are those of the kernel's arch/arm64/include/asm/memory.h.
 #include "core/answer.hpp"
-#include "oops/pointer/machine.hpp"
 #include "oops/allocators/records.hpp"
+#include "oops/pointer/machine.hpp"
 
 namespace ksr {
 namespace {

@@ -19,6 +19,7 @@ Finding outside_kernel(uint64_t value, const AddressSpace &) {
 } // namespace riscv64
 } // namespace
 
-const Machine riscv64_machine{.poison_base = 0xdead000000000000, .outside_kernel = riscv64::outside_kernel};
+const Machine riscv64_machine{.poison_base = 0xdead000000000000,
+                              .outside_kernel = riscv64::outside_kernel};
 
 } // namespace ksr

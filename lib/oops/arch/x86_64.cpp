@@ -3,8 +3,8 @@
 // The ranges are those of the kernel's Documentation/arch/x86/x86_64/mm.rst.
 #include "base/file.hpp"
 #include "core/answer.hpp"
-#include "oops/pointer/machine.hpp"
 #include "oops/allocators/records.hpp"
+#include "oops/pointer/machine.hpp"
 
 #include <array>
 

@@ -2,13 +2,13 @@
 #include "oops/decode/annotator.hpp"
 
 #include "base/escape.hpp"
-#include "base/hex.hpp"
 #include "base/failure.hpp"
+#include "base/hex.hpp"
 #include "core/address_text.hpp"
 
+#include "core/grammar.hpp"
 #include <algorithm>
 #include <utility>
-#include "core/grammar.hpp"
 
 namespace ksr {
 

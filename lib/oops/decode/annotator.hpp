@@ -4,8 +4,8 @@
 #include "base/output.hpp"
 #include "oops/decode/boot_symbols.hpp"
 #include "oops/decode/tally.hpp"
-#include "print/symbol_style.hpp"
 #include "oops/text/json_tracker.hpp"
+#include "print/symbol_style.hpp"
 
 namespace ksr {
 

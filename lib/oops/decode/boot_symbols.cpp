@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "oops/decode/boot_symbols.hpp"
 
-#include "source/symbolizer.hpp"
 #include "base/hex.hpp"
+#include "source/symbolizer.hpp"
 
 #include <algorithm>
 #include <utility>

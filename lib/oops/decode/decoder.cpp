@@ -2,11 +2,11 @@
 #include "oops/decode/decoder.hpp"
 
 #include "base/input.hpp"
-#include "print/demangle.hpp"
-#include "print/symbol_writer.hpp"
-#include "oops/text/line_prefix.hpp"
 #include "base/words.hpp"
+#include "oops/text/line_prefix.hpp"
+#include "print/demangle.hpp"
 #include "print/frame_writer.hpp"
+#include "print/symbol_writer.hpp"
 
 #include <utility>
 
@@ -199,8 +199,8 @@ void Decoder::write_as_json(const TextFrame &frame, const FrameLocator::Answer &
     output_.put('{');
     put_symbol_keys(output_,
                     frame.doubt == FrameDefect::none ? &answer.symbol
-                    : frame.address            ? &unknown
-                                               : nullptr,
+                    : frame.address                  ? &unknown
+                                                     : nullptr,
                     nullptr);
     if (answer.is_return_address)
         output_.put(return_address_key);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "oops/decode/line_commenter.hpp"
-#include "oops/decode/tally.hpp"
 #include "oops/decode/symbol_record.hpp"
-#include "print/source_text.hpp"
+#include "oops/decode/tally.hpp"
 #include "oops/text/log_reader.hpp"
+#include "print/source_text.hpp"
 
 namespace ksr {
 

@@ -11,7 +11,8 @@ namespace ksr {
 namespace {
 
 bool needs_resolver(const TextFrame &frame) {
-    return !frame.has_offset && frame.doubt == FrameDefect::none && frame.region == KSYMRES_REGION_NONE;
+    return !frame.has_offset && frame.doubt == FrameDefect::none &&
+           frame.region == KSYMRES_REGION_NONE;
 }
 
 // Empty for BPF programs and data, and where a warning has told of the missing file.
@@ -167,8 +168,7 @@ void FrameLocator::find_sources(const Boot &boot, std::span<const size_t> chosen
 }
 
 // Null unless exactly one module has a function of that name.
-const std::string *FrameLocator::module_with(const char *name,
-                                             const Symbolizer &resolver) {
+const std::string *FrameLocator::module_with(const char *name, const Symbolizer &resolver) {
     // One walk for all names: a profile has thousands from user space, which no module has.
     if (module_by_name_.empty())
         resolver.lookup(nullptr, [&](const ksymres_entry &entry) {

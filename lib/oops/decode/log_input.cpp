@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "oops/decode/log_input.hpp"
 
-#include "saved/dump/dump.hpp"
-#include "profile/perf/magic.hpp"
-#include "saved/snapshot/snapshot.hpp"
 #include "base/failure.hpp"
+#include "base/perf_magic.hpp"
+#include "saved/dump/dump.hpp"
+#include "saved/snapshot/snapshot.hpp"
 
 #include <poll.h>
 #include <sys/stat.h>

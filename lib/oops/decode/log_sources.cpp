@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "oops/decode/log_sources.hpp"
 
-#include "lines/lines.hpp"
-#include "saved/image/kernel_file.hpp"
 #include "host/host.hpp"
+#include "lines/lines.hpp"
 #include "print/frame_writer.hpp"
+#include "saved/image/kernel_file.hpp"
 
 namespace ksr {
 namespace {
@@ -64,8 +64,7 @@ const Lines &LogSources::lines_for(const Boot &boot) {
     const std::string &release = release_of(boot);
     // A vmlinux that tells its own release serves every boot, so it is opened once.
     if (has_own_image() && !lines_.empty())
-        if (const Lines &first = lines_.begin()->second;
-            !first.release().empty()) {
+        if (const Lines &first = lines_.begin()->second; !first.release().empty()) {
             check_release(release, first.release());
             return first;
         }
@@ -109,8 +108,7 @@ LogSources::Symbols *LogSources::image_symbols(const Boot &boot) {
     std::unique_ptr<Symbols> &symbols = images_[key];
     try {
         if (const std::string path = kernel_file(boot); !path.empty())
-            symbols = std::make_unique<Symbols>(
-                Symbolizer({KSYMRES_BACKEND_VMLINUX, path}), false);
+            symbols = std::make_unique<Symbols>(Symbolizer({KSYMRES_BACKEND_VMLINUX, path}), false);
     } catch (const Error &error) {
         warn(error.what());
     }

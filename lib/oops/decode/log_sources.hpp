@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "oops/decode/boot_symbols.hpp"
 #include "lines/line_options.hpp"
+#include "oops/decode/boot_symbols.hpp"
 
 #include <set>
 
@@ -50,7 +50,7 @@ private:
     std::string release_;
     std::string source_release_;
     std::map<std::string, std::string, std::less<>> build_ids_; // of a snapshot, by module
-    std::map<std::string, Lines> lines_;             // by release
+    std::map<std::string, Lines> lines_;                        // by release
     std::set<std::string> other_releases_;                      // than that of the vmlinux
     std::unique_ptr<Symbols> named_;
     std::optional<Target> target_;

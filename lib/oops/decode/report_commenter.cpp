@@ -2,9 +2,9 @@
 #include "oops/decode/report_commenter.hpp"
 
 #include "base/error.hpp"
+#include "base/failure.hpp"
 #include "oops/report/report_lines.hpp"
 #include "oops/report/taints.hpp"
-#include "base/failure.hpp"
 
 #include <utility>
 
@@ -92,7 +92,8 @@ void ReportCommenter::begin_dump(const SeenLine &line, const Dialect &dialect, b
     }
     if (told_slide_.empty())
         first_counter_line_ = line.message;
-    if (!line.frames.empty() && line.frames[0].has_offset && line.frames[0].doubt == FrameDefect::none) {
+    if (!line.frames.empty() && line.frames[0].has_offset &&
+        line.frames[0].doubt == FrameDefect::none) {
         const TextFrame &frame = line.frames[0];
         dump_->trap = {std::string(frame.name), std::string(frame.module), frame.offset,
                        frame.size};

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "oops/report/dialect.hpp"
 #include "oops/decode/line_commenter.hpp"
 #include "oops/decode/report_kernel.hpp"
+#include "oops/report/dialect.hpp"
 
 #include <set>
 

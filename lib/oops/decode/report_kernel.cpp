@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "oops/decode/report_kernel.hpp"
 
-#include "source/symbolizer.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "oops/allocators/opening.hpp"
 #include "saved/dump/dump.hpp"
 #include "source/open_source.hpp"
+#include "source/symbolizer.hpp"
 
 #include <algorithm>
 #include <numeric>

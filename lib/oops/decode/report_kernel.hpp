@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "oops/decode/log_sources.hpp"
 #include "oops/pointer/explainer.hpp"
 #include "oops/report/disassembly.hpp"
 #include "saved/dump/dump.hpp"
 #include "saved/image/kernel_file.hpp"
-#include "oops/decode/log_sources.hpp"
 
 #include <ctime>
 

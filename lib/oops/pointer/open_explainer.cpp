@@ -27,7 +27,8 @@ private:
 
 Explainer open_explainer(const Symbolizer *symbolizer, const char *machine) {
     Explainer::Kernel kernel{.target = symbolizer ? symbolizer->target() : running_target(),
-                             .is_running = symbolizer ? symbolizer->source().is_running_kernel() : !machine};
+                             .is_running =
+                                 symbolizer ? symbolizer->source().is_running_kernel() : !machine};
     if (machine) {
         const Target named = Target::of_machine(machine, kernel.target.text_start);
         if (Target::of_machine(machine).architecture == Architecture::unknown)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include "base/byte_order.hpp"
 #include "base/number.hpp"
 #include "oops/report/dialect.hpp"
-#include "base/byte_order.hpp"
 
 #include <algorithm>
 #include <array>

@@ -2,8 +2,8 @@
 //
 // What terminals, syslog, JSON, mail, Markdown and HTML do to single characters.
 #include "base/number.hpp"
-#include "oops/text/plain_text.hpp"
 #include "base/words.hpp"
+#include "oops/text/plain_text.hpp"
 
 namespace ksr {
 namespace {

@@ -2,9 +2,9 @@
 #include "oops/text/frame_owner.hpp"
 
 #include "base/number.hpp"
+#include "base/words.hpp"
 #include "core/grammar.hpp"
 #include "core/module_name.hpp"
-#include "base/words.hpp"
 
 namespace ksr {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "oops/text/frame_scanner.hpp"
 
-#include "oops/text/line_prefix.hpp"
 #include "base/words.hpp"
+#include "oops/text/line_prefix.hpp"
 
 #include <utility>
 
@@ -147,7 +147,7 @@ void FrameScanner::note_register(TextFrame &frame, Role role) {
     // s390's PSW has moved past the instruction that raised a warning.
     frame.is_return_address |= in_warning_ && frame.form->writer.starts_with("s390");
     above_ = Above::ordinary;
-    fault_ = {std::string(frame.name),   position_of(frame),     line_number_, true,
+    fault_ = {std::string(frame.name),         position_of(frame),     line_number_, true,
               frame.doubt == FrameDefect::cut, frame.is_return_address};
 }
 

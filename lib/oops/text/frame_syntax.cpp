@@ -2,11 +2,11 @@
 #include "oops/text/frame_syntax.hpp"
 
 #include "base/number.hpp"
+#include "base/words.hpp"
+#include "core/address_text.hpp"
 #include "core/grammar.hpp"
 #include "oops/text/frame_owner.hpp"
 #include "oops/text/line_prefix.hpp"
-#include "base/words.hpp"
-#include "core/address_text.hpp"
 
 namespace ksr {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "oops/text/known_modules.hpp"
 
-#include "oops/text/frame_syntax.hpp"
 #include "base/words.hpp"
+#include "oops/text/frame_syntax.hpp"
 
 namespace ksr {
 

@@ -3,8 +3,8 @@
 
 #include "base/hex.hpp"
 #include "base/number.hpp"
-#include "oops/text/line_prefix.hpp"
 #include "base/words.hpp"
+#include "oops/text/line_prefix.hpp"
 
 #include <utility>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "oops/text/log_timeline.hpp"
 
-#include "core/grammar.hpp"
 #include "base/words.hpp"
+#include "core/grammar.hpp"
 
 #include <utility>
 
@@ -25,8 +25,8 @@ size_t start_of_report(string_view text, size_t position) {
 } // namespace
 
 std::optional<Anchor> Anchor::of(const TextFrame &frame) {
-    if (frame.name.empty() || frame.address == 0 || frame.is_user || frame.doubt != FrameDefect::none ||
-        !frame.module.empty() || is_bpf_name(frame.name))
+    if (frame.name.empty() || frame.address == 0 || frame.is_user ||
+        frame.doubt != FrameDefect::none || !frame.module.empty() || is_bpf_name(frame.name))
         return std::nullopt;
     return Anchor{std::string(frame.name), frame.address,
                   frame.has_offset ? std::optional(frame.offset) : std::nullopt, frame.size,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "oops/text/report_wraps.hpp"
 
-#include "oops/text/line_prefix.hpp"
 #include "base/words.hpp"
+#include "oops/text/line_prefix.hpp"
 
 #include <string>
 

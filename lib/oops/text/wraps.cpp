@@ -2,10 +2,10 @@
 //
 // Puts together the frames that a terminal or a mail program broke across lines. A label that was
 // parted from its frame is left to FrameScanner.
+#include "base/words.hpp"
 #include "oops/text/line_prefix.hpp"
 #include "oops/text/plain_text.hpp"
 #include "oops/text/report_wraps.hpp"
-#include "base/words.hpp"
 
 namespace ksr {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "profile/perf/recording.hpp"
 #include "host/code_age.hpp"
+#include "profile/perf/recording.hpp"
 
 namespace ksr {
 

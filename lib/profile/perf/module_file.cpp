@@ -3,8 +3,8 @@
 
 #include "base/clock.hpp"
 #include "base/decompress.hpp"
-#include "saved/elf/elf_file.hpp"
 #include "profile/perf/same_boot.hpp"
+#include "saved/elf/elf_file.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "base/failure.hpp"
 #include "profile/event_filter.hpp"
-#include "profile/progress_line.hpp"
 #include "profile/perf/recorded_names.hpp"
+#include "profile/progress_line.hpp"
 
 namespace ksr {
 namespace {

@@ -2,10 +2,10 @@
 #include "profile/perf/recorded_names.hpp"
 
 #include "core/grammar.hpp"
-#include "source/open_source.hpp"
 #include "host/host.hpp"
-#include "profile/perf/same_boot.hpp"
 #include "oops/text/forms.hpp"
+#include "profile/perf/same_boot.hpp"
+#include "source/open_source.hpp"
 
 namespace ksr {
 

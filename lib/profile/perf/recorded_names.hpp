@@ -6,8 +6,8 @@
 #include "profile/perf/module_file.hpp"
 #include "profile/readers.hpp"
 
-#include <array>
 #include "source/history.hpp"
+#include <array>
 #include <set>
 #include <unordered_map>
 

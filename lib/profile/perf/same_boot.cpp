@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "profile/perf/same_boot.hpp"
 
-#include "base/hex.hpp"
 #include "base/failure.hpp"
+#include "base/hex.hpp"
 
 namespace ksr {
 

@@ -5,10 +5,10 @@
 // below it and at the address above.
 #include "profile/perf/sparse_kallsyms.hpp"
 
-#include "base/hex.hpp"
-#include "profile/perf/same_boot.hpp"
 #include "base/failure.hpp"
+#include "base/hex.hpp"
 #include "print/symbol_writer.hpp"
+#include "profile/perf/same_boot.hpp"
 
 #include <algorithm>
 

@@ -2,8 +2,8 @@
 //
 // With call chains, a sample is a heading, a line for each frame and a blank line. Without, it is
 // one line. -F can leave out any field, down to a bare list of addresses.
-#include "base/number.hpp"
 #include "base/failure.hpp"
+#include "base/number.hpp"
 #include "profile/text/text_forms.hpp"
 #include "profile/text/words.hpp"
 

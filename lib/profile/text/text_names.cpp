@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "profile/text/text_names.hpp"
 
-#include "source/symbolizer.hpp"
-#include "base/number.hpp"
-#include "core/module_name.hpp"
 #include "base/failure.hpp"
-#include "profile/text/words.hpp"
+#include "base/number.hpp"
 #include "core/address_text.hpp"
+#include "core/module_name.hpp"
 #include "oops/text/forms.hpp"
+#include "profile/text/words.hpp"
+#include "source/symbolizer.hpp"
 
 #include <algorithm>
 
@@ -76,8 +76,7 @@ string_view without_offset(string_view name) {
 
 TextNames::TextNames(string_view head, const OpenSymbols &open_symbols, Profile &profile)
     : open_symbols_(open_symbols), profile_(profile),
-      target_([this] { return symbols() ? symbols()->target() : Target{}; }),
-      timeline_(target_) {
+      target_([this] { return symbols() ? symbols()->target() : Target{}; }), timeline_(target_) {
     timeline_.read(head);
     profile_.release = timeline_.boot_at(0).release;
 }

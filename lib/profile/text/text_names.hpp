@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "oops/decode/boot_symbols.hpp"
-#include "profile/readers.hpp"
-#include "oops/text/log_timeline.hpp"
 #include "base/error.hpp"
+#include "oops/decode/boot_symbols.hpp"
+#include "oops/text/log_timeline.hpp"
+#include "profile/readers.hpp"
 
 #include <array>
 #include <unordered_map>

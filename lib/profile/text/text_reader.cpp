@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "base/input.hpp"
 #include "base/failure.hpp"
+#include "base/input.hpp"
 #include "profile/progress_line.hpp"
 #include "profile/text/text_forms.hpp"
 #include "profile/text/words.hpp"

@@ -30,9 +30,11 @@ std::vector<FunctionCounts> count_rows(const Profile &profile, const Labels &lab
             if (std::exchange(rows[frame].counted, &stack) != &stack)
                 rows[frame].total += stack.count;
     }
-    std::erase_if(rows, [](const FunctionCounts &row) { return row.total == 0 || row.label->text.empty(); });
-    std::ranges::stable_sort(rows, std::greater(),
-                             [](const FunctionCounts &row) { return std::pair(row.self, row.total); });
+    std::erase_if(
+        rows, [](const FunctionCounts &row) { return row.total == 0 || row.label->text.empty(); });
+    std::ranges::stable_sort(rows, std::greater(), [](const FunctionCounts &row) {
+        return std::pair(row.self, row.total);
+    });
     return rows;
 }
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "saved/dump/dump.hpp"
 
-#include "saved/dump/dump_file.hpp"
-#include "saved/elf/elf_file.hpp"
-#include "saved/dump/flattened_dump.hpp"
 #include "kernel/modules.hpp"
-#include "saved/dump/memory_search.hpp"
 #include "kernel/printk_log.hpp"
+#include "saved/dump/dump_file.hpp"
+#include "saved/dump/flattened_dump.hpp"
+#include "saved/dump/memory_search.hpp"
+#include "saved/elf/elf_file.hpp"
 
 namespace ksr {
 namespace {

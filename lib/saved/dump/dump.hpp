@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "core/kernel_map.hpp"
 #include "core/target.hpp"
 #include "kernel/btf.hpp"
 #include "kernel/vmcoreinfo.hpp"
-#include "core/kernel_map.hpp"
 
 namespace ksr {
 

@@ -6,8 +6,8 @@
 #include "base/shared_library.hpp"
 #include "saved/dump/dump.hpp"
 #include "saved/dump/dump_headers.hpp"
-#include "saved/elf/elf_file.hpp"
 #include "saved/dump/flattened_dump.hpp"
+#include "saved/elf/elf_file.hpp"
 
 #include <algorithm>
 #include <libkdumpfile/kdumpfile.h>

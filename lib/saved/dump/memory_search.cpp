@@ -2,8 +2,8 @@
 #include "saved/dump/memory_search.hpp"
 
 #include "core/grammar.hpp"
-#include "saved/image/kallsyms_search.hpp"
 #include "kernel/structs.hpp"
+#include "saved/image/kallsyms_search.hpp"
 
 namespace ksr {
 namespace {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "saved/elf/elf_file.hpp"
 
-#include "base/words.hpp"
-#include "kernel/banner.hpp"
-#include "core/build_id.hpp"
 #include "base/byte_order.hpp"
+#include "base/words.hpp"
+#include "core/build_id.hpp"
+#include "kernel/banner.hpp"
 
 #include <algorithm>
 

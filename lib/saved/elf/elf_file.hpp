@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "core/target.hpp"
 #include "base/content.hpp"
+#include "core/target.hpp"
 
 #include <elf.h>
 #include <functional>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "saved/elf/elf_symbols.hpp"
 
-#include "kernel/banner.hpp"
 #include "base/byte_order.hpp"
 #include "core/kallsyms_order.hpp"
+#include "kernel/banner.hpp"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 // Turns an ELF symbol table into the table that the kernel would have.
 #pragma once
 
-#include "saved/elf/elf_file.hpp"
 #include "core/kernel_map.hpp"
+#include "saved/elf/elf_file.hpp"
 
 namespace ksr {
 

@@ -3,8 +3,8 @@
 // The files that wrap a kernel for a boot loader.
 #pragma once
 
-#include "core/target.hpp"
 #include "base/content.hpp"
+#include "core/target.hpp"
 
 namespace ksr {
 

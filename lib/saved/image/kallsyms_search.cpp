@@ -5,8 +5,8 @@
 // after the markers. The addresses come before the count until Linux 6.3, and then after the index.
 #include "saved/image/kallsyms_search.hpp"
 
-#include "base/error.hpp"
 #include "base/byte_order.hpp"
+#include "base/error.hpp"
 #include "saved/image/link_address.hpp"
 
 #include <algorithm>

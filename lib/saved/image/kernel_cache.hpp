@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "base/paged_bytes.hpp"
 #include "base/content.hpp"
+#include "base/paged_bytes.hpp"
 #include "core/kernel_map.hpp"
 
 namespace ksr {

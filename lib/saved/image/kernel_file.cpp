@@ -2,12 +2,12 @@
 #include "saved/image/kernel_file.hpp"
 
 #include "base/folder.hpp"
+#include "core/target_of_symbols.hpp"
 #include "kernel/banner.hpp"
 #include "saved/dump/dump.hpp"
 #include "saved/elf/elf_symbols.hpp"
-#include "saved/snapshot/snapshot.hpp"
 #include "saved/image/stripped_kernel.hpp"
-#include "core/target_of_symbols.hpp"
+#include "saved/snapshot/snapshot.hpp"
 
 #include <algorithm>
 

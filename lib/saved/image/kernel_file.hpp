@@ -3,8 +3,8 @@
 // A kernel or module in any of the forms that it is shipped in.
 #pragma once
 
-#include "saved/image/boot_image.hpp"
 #include "saved/elf/elf_file.hpp"
+#include "saved/image/boot_image.hpp"
 #include "saved/image/kernel_cache.hpp"
 
 namespace ksr {

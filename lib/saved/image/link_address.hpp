@@ -3,8 +3,8 @@
 // Where a kernel was linked, for images whose table of symbols does not say.
 #pragma once
 
-#include "core/target.hpp"
 #include "core/symbol_table.hpp"
+#include "core/target.hpp"
 
 namespace ksr {
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "saved/image/stripped_kernel.hpp"
 
-#include "kernel/banner.hpp"
 #include "core/build_id.hpp"
+#include "kernel/banner.hpp"
 #include "saved/image/kallsyms_search.hpp"
 
 #include <algorithm>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/symbol_source.hpp"
-#include "saved/image/boot_image.hpp"
-#include "saved/elf/elf_file.hpp"
 #include "kernel/packed_kallsyms.hpp"
+#include "saved/elf/elf_file.hpp"
+#include "saved/image/boot_image.hpp"
 
 namespace ksr {
 

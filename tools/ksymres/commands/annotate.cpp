@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/command.hpp"
 #include "ksymres/options/source_flags.hpp"
+#include "ksymres/options/style_options.hpp"
 #include "oops/decode/annotator.hpp"
 #include "oops/decode/log_input.hpp"
-#include "ksymres/options/style_options.hpp"
 
 #include <unistd.h>
 
@@ -60,7 +60,8 @@ private:
     std::vector<std::string> files_;
 };
 
-const Registration<Annotate> annotate_command("annotate", "Names the raw kernel addresses in any text");
+const Registration<Annotate> annotate_command("annotate",
+                                              "Names the raw kernel addresses in any text");
 
 } // namespace
 } // namespace ksr::tool

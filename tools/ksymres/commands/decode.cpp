@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "base/number.hpp"
+#include "base/words.hpp"
 #include "core/module_name.hpp"
-#include "saved/image/boot_image.hpp"
-#include "saved/dump/dump.hpp"
-#include "saved/elf/elf_file.hpp"
 #include "host/host.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/options/source_flags.hpp"
 #include "oops/decode/decoder.hpp"
 #include "oops/decode/log_input.hpp"
 #include "oops/decode/report_commenter.hpp"
-#include "base/words.hpp"
+#include "saved/dump/dump.hpp"
+#include "saved/elf/elf_file.hpp"
+#include "saved/image/boot_image.hpp"
 
 #include <algorithm>
 #include <sys/stat.h>
@@ -193,7 +193,7 @@ private:
 };
 
 const Registration<Decode> decode_command("decode",
-                                        "Adds source lines and inlined calls to stack traces");
+                                          "Adds source lines and inlined calls to stack traces");
 
 } // namespace
 } // namespace ksr::tool

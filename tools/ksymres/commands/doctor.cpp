@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "base/json_writer.hpp"
+#include "base/version.hpp"
 #include "host/bpf_changes.hpp"
 #include "host/bpf_programs.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/doctor/diagnosis.hpp"
 #include "ksymres/doctor/host_facts.hpp"
 #include "live/ebpf/copying_backend.hpp"
-#include "base/version.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -103,8 +103,8 @@ Examples:
 
     int run(Output &output) override {
         if (!json_)
-            output.put(std::string("ksymres ") + version() + " on Linux " +
-                       kernel_release() + "\n\n");
+            output.put(std::string("ksymres ") + version() + " on Linux " + kernel_release() +
+                       "\n\n");
         const ksymres_backend chosen = automatic_choice();
         bool any_works = false;
         for (const ksymres_backend backend : {KSYMRES_BACKEND_MODULE, KSYMRES_BACKEND_NETLINK,
@@ -121,8 +121,8 @@ private:
     bool json_ = false;
 };
 
-const Registration<Doctor> doctor_command("doctor",
-                                        "Tells which backends work here, and how to cure the rest");
+const Registration<Doctor>
+    doctor_command("doctor", "Tells which backends work here, and how to cure the rest");
 
 } // namespace
 } // namespace ksr::tool

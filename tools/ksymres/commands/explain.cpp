@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include "source/symbolizer.hpp"
 #include "base/input.hpp"
 #include "base/json_writer.hpp"
 #include "ksymres/command.hpp"
-#include "ksymres/options/source_flags.hpp"
 #include "ksymres/input/address_list.hpp"
 #include "ksymres/input/advice.hpp"
+#include "ksymres/options/source_flags.hpp"
+#include "source/symbolizer.hpp"
 
-#include <algorithm>
 #include "oops/pointer/open_explainer.hpp"
+#include <algorithm>
 #include <unistd.h>
 
 namespace ksr::tool {
@@ -136,7 +136,7 @@ private:
     Explainer open_explainer() const {
         try {
             return ksr::open_explainer(resolver_ ? &*resolver_ : nullptr,
-                                        machine_.empty() ? nullptr : machine_.c_str());
+                                       machine_.empty() ? nullptr : machine_.c_str());
         } catch (const Error &error) {
             if (error.code() != EINVAL)
                 throw;
@@ -145,8 +145,7 @@ private:
     }
 
     // Empties the list.
-    void answer(Explainer &explainer, std::vector<uint64_t> &values,
-                Output &output) {
+    void answer(Explainer &explainer, std::vector<uint64_t> &values, Output &output) {
         explainer.explain(values, [&](uint64_t value, const Explanation &explanation) {
             any_unknown_ |= explanation.kind == KSYMRES_KIND_UNKNOWN;
             (json_ ? put_explanation_record : put_explanation_line)(output, value, explanation);

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/commands/follow.hpp"
 
+#include "base/failure.hpp"
 #include "base/file.hpp"
 #include "source/moment.hpp"
-#include "base/failure.hpp"
 
+#include "source/history.hpp"
 #include <array>
 #include <csignal>
-#include "source/history.hpp"
 #include <poll.h>
 #include <spawn.h>
 #include <sys/signalfd.h>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/command.hpp"
 #include "ksymres/options/source_flags.hpp"
-#include "profile/perf/sparse_kallsyms.hpp"
 #include "print/symbol_writer.hpp"
+#include "profile/perf/sparse_kallsyms.hpp"
 
 namespace ksr::tool {
 namespace {

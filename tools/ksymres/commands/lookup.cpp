@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
-#include "lines/lines.hpp"
 #include "base/hex.hpp"
+#include "base/words.hpp"
+#include "core/address_text.hpp"
 #include "ksymres/command.hpp"
-#include "ksymres/options/source_flags.hpp"
 #include "ksymres/input/near_names.hpp"
 #include "ksymres/lookup/match_writer.hpp"
 #include "ksymres/lookup/question.hpp"
-#include "probes/traceable.hpp"
-#include "core/address_text.hpp"
-#include "base/words.hpp"
+#include "ksymres/options/source_flags.hpp"
+#include "lines/lines.hpp"
 #include "print/frame_writer.hpp"
+#include "probes/traceable.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -94,7 +94,8 @@ private:
     const Lines &lines() {
         const char *release = resolver_->kernel().release;
         return lines_ ? *lines_
-                      : lines_.emplace(line_options_.open(source_, release ? release : "", print_notice));
+                      : lines_.emplace(
+                            line_options_.open(source_, release ? release : "", print_notice));
     }
 
     bool keeps(const ksymres_symbol &symbol) {
@@ -157,9 +158,9 @@ private:
                                                    : KSYMRES_QUERY_FUNCTIONS,
                    .line = static_cast<uint32_t>(kind == Kind::line ? question.number : 0)},
                   [&](const ksymres_place &place) {
- visit(place);
- return 0;
-});
+                      visit(place);
+                      return 0;
+                  });
     }
 
     void find_places(const Question &question, const MatchWriter &writer) {
@@ -197,8 +198,7 @@ private:
         size_t count = 0;
         try {
             const char *release = resolver_->kernel().release;
-            const Lines quiet =
-                line_options_.open(source_, release ? release : "", nullptr);
+            const Lines quiet = line_options_.open(source_, release ? release : "", nullptr);
             quiet.forbid_downloads();
             search(quiet, question, Kind::inlined, [&](const ksymres_place &) { ++count; });
         } catch (const std::runtime_error &) {
@@ -272,7 +272,8 @@ private:
     size_t untraceable_ = 0;
 };
 
-const Registration<Lookup> lookup_command("lookup", "Finds the addresses of a name or a source line");
+const Registration<Lookup> lookup_command("lookup",
+                                          "Finds the addresses of a name or a source line");
 
 } // namespace
 } // namespace ksr::tool

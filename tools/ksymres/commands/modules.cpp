@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/command.hpp"
-#include "ksymres/options/source_flags.hpp"
 #include "ksymres/doctor/host_facts.hpp"
+#include "ksymres/options/source_flags.hpp"
 #include "print/symbol_writer.hpp"
 
-#include <poll.h>
+#include "base/hex.hpp"
 #include "core/grammar.hpp"
 #include "live/kmod/module_events.hpp"
-#include "base/hex.hpp"
+#include <poll.h>
 
 namespace ksr::tool {
 namespace {
@@ -114,7 +114,7 @@ private:
 };
 
 const Registration<Modules> modules_command("modules",
-                                         "Lists modules with their regions and build IDs");
+                                            "Lists modules with their regions and build IDs");
 
 } // namespace
 } // namespace ksr::tool

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
-#include "source/symbolizer.hpp"
 #include "base/input.hpp"
 #include "ksymres/command.hpp"
-#include "ksymres/options/source_flags.hpp"
 #include "ksymres/coprocess.hpp"
 #include "ksymres/input/address_list.hpp"
 #include "ksymres/input/advice.hpp"
 #include "ksymres/input/near_names.hpp"
+#include "ksymres/options/source_flags.hpp"
 #include "ksymres/options/style_options.hpp"
 #include "print/frame_writer.hpp"
 #include "print/symbol_writer.hpp"
+#include "source/symbolizer.hpp"
 
 #include <algorithm>
 #include <unistd.h>

@@ -2,10 +2,10 @@
 #include "base/file.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/doctor/host_facts.hpp"
+#include "run/launcher/preload.hpp"
 #include "run/launcher/reach.hpp"
 #include "run/launcher/supervise.hpp"
 #include "run/settings.hpp"
-#include "run/launcher/preload.hpp"
 #include "source/open_source.hpp"
 
 #include <array>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "ksymres/command.hpp"
-#include "ksymres/options/source_flags.hpp"
-#include "ksymres/commands/follow.hpp"
-#include "oops/decode/log_input.hpp"
 #include "base/failure.hpp"
+#include "ksymres/command.hpp"
+#include "ksymres/commands/follow.hpp"
+#include "ksymres/options/source_flags.hpp"
+#include "oops/decode/log_input.hpp"
 #include "oops/text/address_scanner.hpp"
 #include "oops/text/plain_text.hpp"
 
@@ -98,7 +98,7 @@ private:
 };
 
 const Registration<Snapshot> snapshot_command("snapshot",
-                                          "Saves this boot's symbols, for later or elsewhere");
+                                              "Saves this boot's symbols, for later or elsewhere");
 
 } // namespace
 } // namespace ksr::tool

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "base/input.hpp"
-#include "profile/perf/magic.hpp"
-#include "profile/perf/perf_file.hpp"
+#include "base/perf_magic.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/options/source_flags.hpp"
+#include "profile/perf/perf_file.hpp"
 #include "profile/readers.hpp"
 #include "profile/writers/writers.hpp"
 
+#include "print/frame_writer.hpp"
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "print/frame_writer.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -190,8 +190,8 @@ private:
     SourceOptions source_;
 };
 
-const Registration<Stacks> stacks_command("stacks",
-                                        "Turns samples into top functions, pprof or a flame graph");
+const Registration<Stacks>
+    stacks_command("stacks", "Turns samples into top functions, pprof or a flame graph");
 
 } // namespace
 } // namespace ksr::tool

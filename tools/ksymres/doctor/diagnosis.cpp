@@ -3,13 +3,13 @@
 
 #include "ksymres/doctor/host_facts.hpp"
 
+#include "base/version.hpp"
 #include <algorithm>
 #include <cerrno>
 #include <linux/capability.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
-#include "base/version.hpp"
 
 namespace ksr::tool {
 namespace {
@@ -176,8 +176,7 @@ std::optional<Problem> device_problem(int error, bool has_access) {
 Problem abi_mismatch() {
     const std::string loaded = host::first_line("/sys/module/ksymres/version");
     const std::optional<host::KmodFile> file = host::installed_kmod();
-    const bool awaits_reload =
-        file && file->version == version() && file->version != loaded;
+    const bool awaits_reload = file && file->version == version() && file->version != loaded;
     return {"abi-mismatch",
             "the loaded module (version " + loaded + ") speaks another ABI than this ksymres (" +
                 version() + ")",

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "source/symbolizer.hpp"
 #include "base/error.hpp"
+#include "source/symbolizer.hpp"
 #include <string>
 #include <vector>
 

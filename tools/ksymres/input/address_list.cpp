@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/input/address_list.hpp"
 
-#include "source/symbolizer.hpp"
 #include "base/number.hpp"
+#include "source/symbolizer.hpp"
 
 #include <algorithm>
 #include <cctype>

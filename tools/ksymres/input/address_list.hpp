@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "core/target.hpp"
 #include "base/failure.hpp"
 #include "core/address_text.hpp"
+#include "core/target.hpp"
 
-#include <functional>
 #include "source/symbolizer.hpp"
+#include <functional>
 #include <vector>
 
 namespace ksr::tool {

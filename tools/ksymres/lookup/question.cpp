@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/lookup/question.hpp"
 
-#include "base/number.hpp"
 #include "base/failure.hpp"
+#include "base/number.hpp"
 
 namespace ksr::tool {
 namespace {

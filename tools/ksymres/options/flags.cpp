@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/options/flags.hpp"
 
-#include "base/output.hpp"
 #include "base/failure.hpp"
+#include "base/output.hpp"
 
+#include "base/version.hpp"
 #include <CLI/CLI.hpp>
 #include <ksymres/ksymres.h>
-#include "base/version.hpp"
 
 namespace ksr::tool {
 namespace {

@@ -10,13 +10,16 @@ void declare_source(Flags &flags, SourceOptions &options) {
         names.emplace_back(backend_name(each));
     flags.choice("--backend", std::move(names), options.backend,
                  "How to ask the running kernel; only auto falls back");
-    flags.option("--kallsyms", "FILE", options.kallsyms, "Answer from a kallsyms, System.map or nm file");
-    flags.option("--vmlinux", "FILE", options.vmlinux, "Answer from a vmlinux, a vmlinuz or a module");
+    flags.option("--kallsyms", "FILE", options.kallsyms,
+                 "Answer from a kallsyms, System.map or nm file");
+    flags.option("--vmlinux", "FILE", options.vmlinux,
+                 "Answer from a vmlinux, a vmlinuz or a module");
     flags.option("--vmcore", "FILE", options.vmcore, "Answer from a crash dump");
     flags.option("--snapshot", "FILE", options.snapshot, "Answer from a snapshot");
     flags.option("--at", "SECONDS", options.at,
                  "As of this time on CLOCK_MONOTONIC, in a followed snapshot");
-    flags.option("--slide", "N", options.slide, "The KASLR offset to add to --kallsyms or --vmlinux");
+    flags.option("--slide", "N", options.slide,
+                 "The KASLR offset to add to --kallsyms or --vmlinux");
 }
 
 void declare_debug_info(Flags &flags, LineOptions &options) {

@@ -12,14 +12,14 @@ test-stacks: ## open profiles in pprof and Chromium, and replace modules under p
 	$(call summarized,$(STACKS_PACKAGES),stacks-viewers stacks-guest stacks-nokaslr)
 
 stacks-viewers: all
-	$(STACKS_PYTEST) tests/stacks/test_viewers.py
+	$(STACKS_PYTEST) tests/cli/slow/test_viewers.py
 
 stacks-guest: all
-	tests/vm/run --writable $(RESULTS) --one-thread -- $(STACKS_PYTEST) tests/stacks/test_in_guest.py
+	tests/vm/run --writable $(RESULTS) --one-thread -- $(STACKS_PYTEST) tests/guest/slow/test_stacks_live.py
 
 stacks-nokaslr: all
 	tests/vm/run --writable $(RESULTS) --one-thread --append nokaslr -- $(STACKS_PYTEST) \
-		tests/stacks/test_in_guest.py -k kaslr
+		tests/guest/slow/test_stacks_live.py -k kaslr
 
 bench-stacks: ## measure ksymres stacks beside perf script [SAMPLES=4000000]
 	@tools/scripts/need-packages $(BUILD_PACKAGES) $(VM_PACKAGES) linux-perf time

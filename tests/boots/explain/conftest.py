@@ -22,5 +22,5 @@ def boot(request, ksymres):
         subprocess.run(["tests/vm/run", "--kernel", kernel, "--no-module", "--one-thread",
                         "--memory", "384", "--dump", f"kdump={folder}/vmcore",
                         "--writable", folder, "--console", folder / "console",
-                        "--", "tests/explain/record", folder], env=environment, check=True)
+                        "--", "tests/boots/explain/record", folder], env=environment, check=True)
     return folder

@@ -8,8 +8,8 @@ BENCH_SUITES += bench-lines
 LINES_INPUTS := $(addprefix $(BUILD)/tests/lines/,vmlinux sample.bpf.o)
 test-vm-6.1 test-vm-6.12: $(LINES_INPUTS)
 
-$(BUILD)/tests/lines/vmlinux: $(shell find tests/tiny_kernel -type f)
-	$(call step,CC) tests/tiny_kernel/build $(@D)
+$(BUILD)/tests/lines/vmlinux: $(shell find tests/data/tiny_kernel -type f)
+	$(call step,CC) tests/data/tiny_kernel/build $(@D)
 
 $(BUILD)/tests/lines/%.bpf.o: tests/guest/%.bpf.c
 	$(call step,CC) clang -target bpf -g -O2 -c $< -o $@
@@ -18,7 +18,7 @@ $(BUILD)/tests/lines/%.bpf.o: tests/guest/%.bpf.c
 test-lines: ## test source lines on Debian's -dbg kernel package, a download of 300 MB
 	@tools/scripts/need-packages $(BUILD_PACKAGES) $(VM_PACKAGES) python3-pytest binutils llvm linux-perf
 	@$(MAKE) -s all
-	$(PYTEST) -rP tests/lines --junitxml=$(BUILD)/test-lines/lines.xml
+	$(PYTEST) -rP tests/boots/test_debian_lines.py --junitxml=$(BUILD)/test-lines/lines.xml
 
 bench-lines: ## measure source lines beside decode_stacktrace.sh and llvm-symbolizer
 	@tools/scripts/need-packages $(BUILD_PACKAGES) $(KMOD_PACKAGES) python3 binutils llvm time
