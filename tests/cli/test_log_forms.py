@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""A sample for each row of lib/logs/forms.cpp, and the rules of stacks."""
+"""A sample for each row of lib/oops/text/forms.cpp, and the rules of stacks."""
 
 import json
 import re
@@ -117,7 +117,7 @@ def test_each_frame_is_looked_up_as_its_writer_meant(ksymres, kernel, writer, fo
 
 
 def test_every_writer_in_the_table_has_a_sample():
-    table = (Path(__file__).parents[2] / "lib/logs/forms.cpp").read_text()
+    table = (Path(__file__).parents[2] / "lib/oops/text/forms.cpp").read_text()
     writers = set(re.findall(r'^    \{"([^"]+)", +"', table, re.MULTILINE))
     assert len(writers) > 40
     assert writers <= {writer for writer, _, _ in SAMPLES}

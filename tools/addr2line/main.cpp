@@ -209,6 +209,9 @@ int run(int argc, char **argv) {
 int main(int argc, char **argv) {
     try {
         return ksr::tool::run(argc, argv);
+    } catch (const std::bad_alloc &) {
+        ksr::warn("out of memory");
+        return ksr::exit_bad_input;
     } catch (const std::exception &error) {
         ksr::warn(error.what());
         return ksr::exit_bad_input;

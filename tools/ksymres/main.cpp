@@ -84,6 +84,9 @@ int reporting_failure(Action action) {
     } catch (const Error &error) {
         warn(error.what());
         return status_for(error.code());
+    } catch (const std::bad_alloc &) {
+        warn("out of memory");
+        return exit_no_source;
     } catch (const std::exception &error) {
         warn(error.what());
         return exit_no_source;
