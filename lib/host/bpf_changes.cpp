@@ -13,14 +13,14 @@ namespace {
 
 // The kernel writes a record to the ring of the processor that it happens on. Nobody reads them: a
 // ring that is mapped read-only is overwritten, and its head goes on growing.
-class KsymbolTripwire final : public Tripwire {
+class KsymbolCounter final : public ChangeCounter {
 public:
-    KsymbolTripwire() {
+    KsymbolCounter() {
         for (const Fd &event : open_ksymbol_events())
             rings_.emplace_back(event, 2 * sysconf(_SC_PAGESIZE));
     }
 
-    ~KsymbolTripwire() override {
+    ~KsymbolCounter() override {
         for (SharedMemory &ring : rings_)
             if (mark_.in_child())
                 ring.forget();
@@ -42,20 +42,20 @@ private:
 
 } // namespace
 
-ChangeDetector::Subject bpf_subject(bool may_attach, std::function<uint64_t()> fingerprint) {
-    ChangeDetector::Subject subject{.surveys_before_tripwire = surveys_before_attaching};
+ChangeDetector::Source bpf_change_source(bool may_attach, std::function<uint64_t()> fingerprint) {
+    ChangeDetector::Source source{.polls_before_counter = polls_before_attaching};
     // The kernel announces the end of a program, and keeps its name for a grace period after.
-    subject.survey = [fingerprint = std::move(fingerprint), trips = uint64_t{0},
-                      settling = Settling()](bool tripped) mutable {
-        if (tripped) {
-            ++trips;
-            settling.begin();
+    source.poll = [fingerprint = std::move(fingerprint), moves = uint64_t{0},
+                   grace = GraceTimer()](bool counter_moved) mutable {
+        if (counter_moved) {
+            ++moves;
+            grace.begin();
         }
-        return Survey{add_to_fingerprint(fingerprint(), trips), settling.is_over()};
+        return PollResult{add_to_fingerprint(fingerprint(), moves), grace.is_over()};
     };
     if (may_attach)
-        subject.set_tripwire = [] { return std::make_unique<KsymbolTripwire>(); };
-    return subject;
+        source.open_counter = [] { return std::make_unique<KsymbolCounter>(); };
+    return source;
 }
 
 std::function<uint64_t()> fingerprint_of_bpf_ids() {

@@ -9,8 +9,8 @@
 namespace ksr {
 namespace {
 
-// Bounds what a tripwire can miss, such as the events of a processor that came online later.
-constexpr std::chrono::seconds longest_trust(1);
+// Bounds what a counter can miss, such as the events of a processor that came online later.
+constexpr std::chrono::seconds longest_without_poll(1);
 
 uint64_t next_generation() {
     static std::atomic<uint64_t> last{1};
@@ -23,55 +23,55 @@ std::chrono::nanoseconds coarse_time() noexcept {
     return read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
-// Loads in the reverse of the order in which a survey stores, so the generation is the newest.
+// Loads in the reverse of the order in which a poll stores, so the generation is the newest.
 uint64_t ChangeDetector::peek() const noexcept {
-    const Tripwire *tripwire = trusted_.load();
-    if (!tripwire || tripwire->read() != reading_.load() || coarse_time() >= trusted_until_.load())
+    const ChangeCounter *counter = trusted_.load();
+    if (!counter || counter->read() != reading_.load() || coarse_time() >= trusted_until_.load())
         return 0;
     return generation_.load();
 }
 
 uint64_t ChangeDetector::generation() {
     if (!known_this_call_ && peek() == 0)
-        return surveyed_generation();
+        return polled_generation();
     known_this_call_ = true;
     return generation_;
 }
 
-std::optional<uint64_t> ChangeDetector::read_tripwire() {
-    if (++surveys_ == subject_.surveys_before_tripwire && subject_.set_tripwire) {
+std::optional<uint64_t> ChangeDetector::read_counter() {
+    if (++polls_ == source_.polls_before_counter && source_.open_counter) {
         try {
-            tripwire_ = tripwires_.emplace_back(subject_.set_tripwire()).get();
+            counter_ = counters_.emplace_back(source_.open_counter()).get();
         } catch (const Error &) {
-            // Surveys do as well, only slower.
+            // Polls do as well, only slower.
         }
     }
-    const std::optional<uint64_t> reading = tripwire_ ? tripwire_->read() : std::nullopt;
-    if (tripwire_ && !reading) {
-        tripwire_ = nullptr;
-        surveys_ = 0;
+    const std::optional<uint64_t> reading = counter_ ? counter_->read() : std::nullopt;
+    if (counter_ && !reading) {
+        counter_ = nullptr;
+        polls_ = 0;
     }
     return reading;
 }
 
-uint64_t ChangeDetector::surveyed_generation() {
-    if (surveyed_this_call_)
+uint64_t ChangeDetector::polled_generation() {
+    if (polled_this_call_)
         return generation_;
-    const std::optional<uint64_t> reading = read_tripwire();
-    const Survey survey = subject_.survey(reading != last_reading_);
+    const std::optional<uint64_t> reading = read_counter();
+    const PollResult result = source_.poll(reading != last_reading_);
     last_reading_ = reading;
 
-    const bool trust = reading && survey.settled;
+    const bool trust = reading && result.settled;
     if (!trust)
         trusted_ = nullptr;
-    if (std::exchange(fingerprint_, survey.fingerprint) != survey.fingerprint)
+    if (std::exchange(fingerprint_, result.fingerprint) != result.fingerprint)
         generation_ = next_generation();
     if (trust) {
-        trusted_until_ = coarse_time() + longest_trust;
+        trusted_until_ = coarse_time() + longest_without_poll;
         reading_ = *reading;
-        trusted_ = tripwire_;
+        trusted_ = counter_;
     }
-    known_this_call_ = surveyed_this_call_ = true;
+    known_this_call_ = polled_this_call_ = true;
     return generation_;
 }
 

@@ -15,18 +15,18 @@ namespace ksr {
 // CLOCK_MONOTONIC to within a few milliseconds, with no system call.
 std::chrono::nanoseconds coarse_time() noexcept;
 
-// A count that the kernel moves when something may have changed.
-class Tripwire {
+// A counter that the kernel bumps when something may have changed. Reading it replaces a poll.
+class ChangeCounter {
 public:
-    virtual ~Tripwire() = default;
+    virtual ~ChangeCounter() = default;
     // For any thread. Nothing if it has stopped working.
     virtual std::optional<uint64_t> read() const noexcept = 0;
 };
 
-// A look at the kernel's present state.
-struct Survey {
+// What one poll of the kernel's state found.
+struct PollResult {
     uint64_t fingerprint = 0;
-    // Nothing is under way whose end the tripwire would miss.
+    // False while a change is in progress whose end will not bump the counter.
     bool settled = true;
 };
 
@@ -39,8 +39,8 @@ inline uint64_t add_to_fingerprint(uint64_t fingerprint, uint64_t value) {
     return spread(spread(fingerprint) ^ value);
 }
 
-// For a change that ends some time after its last sign.
-class Settling {
+// For a change that completes some time after the last event that reports it.
+class GraceTimer {
 public:
     void begin() { until_ = coarse_time() + std::chrono::seconds(1); }
     bool is_over() const { return coarse_time() >= until_; }
@@ -49,44 +49,44 @@ private:
     std::chrono::nanoseconds until_{};
 };
 
-// The generation changes whenever the fingerprint does. Each call surveys, until there have been so
-// many that a tripwire is worth setting. From then on a call surveys only if the tripwire has
-// moved, if things have not settled, or if a second has passed.
+// The generation changes whenever the fingerprint does. Each call polls the kernel, until there
+// have been enough polls to repay opening a counter. From then on a call polls only if the counter
+// has moved, a change is in progress, or a second has passed.
 class ChangeDetector {
 public:
-    struct Subject {
-        std::function<Survey(bool tripped)> survey;
-        std::function<std::unique_ptr<Tripwire>()> set_tripwire; // may be empty, and may throw
-        unsigned surveys_before_tripwire = 0;
+    struct Source {
+        std::function<PollResult(bool counter_moved)> poll;
+        std::function<std::unique_ptr<ChangeCounter>()> open_counter; // may be empty, and may throw
+        unsigned polls_before_counter = 0;
     };
 
-    explicit ChangeDetector(Subject subject) : subject_(std::move(subject)) {}
+    explicit ChangeDetector(Source source) : source_(std::move(source)) {}
 
-    // For any thread: the generation, or zero if it takes a survey to tell.
+    // For any thread: the generation, or zero if it takes a poll to tell.
     uint64_t peek() const noexcept;
 
-    void begin_call() { known_this_call_ = surveyed_this_call_ = false; }
+    void begin_call() { known_this_call_ = polled_this_call_ = false; }
     // No older than the call. Later generations are larger, even those of another detector.
     uint64_t generation();
-    // The same without trust in the tripwire, which may be late for code that is just appearing.
-    uint64_t surveyed_generation();
+    // The same, but always by a poll: the counter may lag behind code that is just appearing.
+    uint64_t polled_generation();
 
 private:
-    std::optional<uint64_t> read_tripwire();
+    std::optional<uint64_t> read_counter();
 
-    std::atomic<const Tripwire *> trusted_{};
+    std::atomic<const ChangeCounter *> trusted_{};
     std::atomic<uint64_t> reading_{};
     std::atomic<std::chrono::nanoseconds> trusted_until_{};
     std::atomic<uint64_t> generation_{};
 
-    Subject subject_;
-    const Tripwire *tripwire_ = nullptr;
-    std::vector<std::unique_ptr<Tripwire>> tripwires_; // a reader may still be in a broken one
+    Source source_;
+    const ChangeCounter *counter_ = nullptr;
+    std::vector<std::unique_ptr<ChangeCounter>> counters_; // a reader may still be in a broken one
     std::optional<uint64_t> last_reading_;
     std::optional<uint64_t> fingerprint_;
-    uint64_t surveys_ = 0;
+    uint64_t polls_ = 0;
     bool known_this_call_ = false;
-    bool surveyed_this_call_ = false;
+    bool polled_this_call_ = false;
 };
 
 } // namespace ksr

@@ -12,7 +12,7 @@ namespace ksr {
 namespace {
 
 // A module sends a uevent when it has loaded, and another before its memory is freed.
-class UeventTripwire final : public Tripwire {
+class UeventCounter final : public ChangeCounter {
 public:
     std::optional<uint64_t> read() const noexcept override {
         std::array<char, 24> buffer;
@@ -25,29 +25,29 @@ private:
     Fd count_ = open_for_reading("/sys/kernel/uevent_seqnum");
 };
 
-Survey survey_modules() {
-    Survey survey;
+PollResult poll_modules() {
+    PollResult result;
     for (const ListedModule &module : read_proc_modules()) {
         for (const uint64_t fact :
              {module_instance(module.name), module.base, module.size, uint64_t{module.live},
               uint64_t{std::hash<std::string>()(module.name)}})
-            survey.fingerprint = add_to_fingerprint(survey.fingerprint, fact);
-        survey.settled &= module.live;
+            result.fingerprint = add_to_fingerprint(result.fingerprint, fact);
+        result.settled &= module.live;
     }
-    return survey;
+    return result;
 }
 
 } // namespace
 
-ChangeDetector::Subject procfs_module_subject() {
+ChangeDetector::Source procfs_module_change_source() {
     // A module is shown as live a moment before it drops its init regions.
-    auto survey = [last = std::optional<uint64_t>(), settling = Settling()](bool) mutable {
-        const Survey now = survey_modules();
+    auto poll = [last = std::optional<uint64_t>(), grace = GraceTimer()](bool) mutable {
+        const PollResult now = poll_modules();
         if (std::exchange(last, now.fingerprint).value_or(now.fingerprint) != now.fingerprint)
-            settling.begin();
-        return Survey{now.fingerprint, now.settled && settling.is_over()};
+            grace.begin();
+        return PollResult{now.fingerprint, now.settled && grace.is_over()};
     };
-    return {survey, [] { return std::make_unique<UeventTripwire>(); }, 8};
+    return {poll, [] { return std::make_unique<UeventCounter>(); }, 8};
 }
 
 } // namespace ksr

@@ -5,8 +5,7 @@
 
 namespace ksr {
 
-// Modules as anyone can follow them: surveyed in /proc/modules and sysfs, with the kernel's count
-// of uevents as the tripwire.
-ChangeDetector::Subject procfs_module_subject();
+// Polls /proc/modules and sysfs, and counts uevents. Neither needs any privilege.
+ChangeDetector::Source procfs_module_change_source();
 
 } // namespace ksr

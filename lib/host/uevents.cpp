@@ -15,18 +15,18 @@ Uevents::Uevents()
         socket_ = Fd();
 }
 
-Uevents::News Uevents::take() {
-    News news;
+Uevents::Summary Uevents::take() {
+    Summary summary;
     // Each begins with ACTION@PATH.
     for (std::array<char, 64> start; socket_;) {
         const ssize_t size = recv(socket_.get(), start.data(), start.size(), 0);
         if (size < 0 && errno != ENOBUFS)
             break;
         const std::string_view text(start.data(), size < 0 ? 0 : size);
-        news.modules |= size < 0 || text.find("@/module/") != std::string_view::npos;
-        news.processor_online |= size < 0 || text.starts_with("online@/devices/system/cpu/");
+        summary.modules |= size < 0 || text.find("@/module/") != std::string_view::npos;
+        summary.processor_online |= size < 0 || text.starts_with("online@/devices/system/cpu/");
     }
-    return news;
+    return summary;
 }
 
 } // namespace ksr

@@ -5,20 +5,20 @@
 
 namespace ksr {
 
-// The kernel's uevents, which anyone may hear. They carry no time.
+// The kernel's uevents, which need no privilege and have no timestamp.
 class Uevents {
 public:
     // Both are set if some were lost.
-    struct News {
+    struct Summary {
         bool modules = false;
         bool processor_online = false;
     };
 
-    // Hears nothing where the socket cannot be had.
+    // Reports nothing if the socket cannot be opened.
     Uevents();
 
     const Fd &descriptor() const { return socket_; }
-    News take();
+    Summary take();
 
 private:
     Fd socket_;

@@ -7,11 +7,11 @@
 
 namespace ksr {
 
-// One way to learn of the running kernel. Opening one applies the access rule, and fails with
+// One way to read the running kernel's symbols. Opening one applies the access rule, and fails with
 // EPERM.
 class Backend {
 public:
-    Backend(ChangeDetector::Subject modules, ChangeDetector::Subject bpf)
+    Backend(ChangeDetector::Source modules, ChangeDetector::Source bpf)
         : module_changes_(std::move(modules)), bpf_changes_(std::move(bpf)) {}
     virtual ~Backend() = default;
 
@@ -64,14 +64,15 @@ public:
 void add_bpf_spans(KernelMap &map, std::vector<Span> spans);
 
 // The addresses of one call that go to one backend.
-class Questions {
+class SubBatch {
 public:
     void add(size_t position) { positions_.push_back(position); }
     void clear() { positions_.clear(); }
 
     // Calls resolve(addresses, answers) for them alone, unless there are none.
     template <class Resolve>
-    void ask(std::span<const uint64_t> addresses, std::span<Answer> answers, Resolve resolve) {
+    void resolve_with(std::span<const uint64_t> addresses, std::span<Answer> answers,
+                      Resolve resolve) {
         if (positions_.size() == addresses.size())
             return resolve(addresses, answers);
         if (positions_.empty())

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "live/backend_chain.hpp"
 
-#include "live/asking_backend.hpp"
 #include "live/ebpf/copying_backend.hpp"
+#include "live/sprint_backend.hpp"
 
 #include <unistd.h>
 
@@ -41,7 +41,7 @@ CoreBackend &BackendChain::open_core(ksymres_backend kind) {
     case KSYMRES_BACKEND_NETLINK:
         return *opened_.emplace_back(open_netlink_backend(file_, options_.may_attach));
     case KSYMRES_BACKEND_BPF:
-        return *opened_.emplace_back(open_bpf_backend(namer(), file_, options_.may_attach));
+        return *opened_.emplace_back(open_bpf_backend(lookup(), file_, options_.may_attach));
     default:
         file_.text_start();
         return file_;
@@ -60,7 +60,7 @@ void BackendChain::open(ksymres_backend kind) {
 void BackendChain::prepare_to_lose_privilege() {
     try {
         if (kind_ == KSYMRES_BACKEND_BPF)
-            namer()->prepare();
+            lookup()->prepare();
         if (!core_->names_loaded_code() && !(memory() && prepare_copying(*memory())))
             file_.text_start();
     } catch (const Error &) {
@@ -96,15 +96,15 @@ bool BackendChain::give_up(ksymres_backend kind) {
     return true;
 }
 
-const std::shared_ptr<Namer> &BackendChain::namer() {
-    if (!namer_)
-        namer_ = std::make_shared<Namer>();
-    return namer_;
+const std::shared_ptr<LookupProgram> &BackendChain::lookup() {
+    if (!lookup_)
+        lookup_ = std::make_shared<LookupProgram>();
+    return lookup_;
 }
 
 BpfMemory *BackendChain::memory() {
     return !may_use_bpf_ ? nullptr : open_if_possible(memory_, [&] {
-        return namer()->lists_variables() ? std::make_unique<BpfMemory>(namer()) : nullptr;
+        return lookup()->lists_variables() ? std::make_unique<BpfMemory>(lookup()) : nullptr;
     });
 }
 

@@ -50,7 +50,7 @@ private:
     void prepare_to_lose_privilege();
     void open_best();
     bool give_up(ksymres_backend kind);
-    const std::shared_ptr<Namer> &namer();
+    const std::shared_ptr<LookupProgram> &lookup();
 
     const LiveOptions options_;
     bool may_use_kmod_;
@@ -58,7 +58,7 @@ private:
     ksymres_backend kind_ = KSYMRES_BACKEND_AUTO;
 
     KallsymsBackend file_;
-    std::shared_ptr<Namer> namer_;
+    std::shared_ptr<LookupProgram> lookup_;
     std::optional<std::unique_ptr<BpfMemory>> memory_;
     std::optional<std::unique_ptr<Backend>> copies_;
     std::vector<std::unique_ptr<CoreBackend>> opened_;

@@ -26,7 +26,7 @@ bool lists(const SymbolTable &table, std::string_view name) {
 
 const Image *CoreIndex::load() {
     if (core_ || !chain_.may_use_index() || std::exchange(looked_in_cache_, true))
-        return at_hand();
+        return loaded();
     const std::string name = index_name();
     if (std::optional<Bytes> bytes = name.empty() ? std::nullopt : load_cached(name)) {
         const uint64_t text_start = chain_.core().text_start();
@@ -36,7 +36,7 @@ const Image *CoreIndex::load() {
             // It will be built again.
         }
     }
-    return at_hand();
+    return loaded();
 }
 
 const Image &CoreIndex::load_or_build() {
@@ -45,11 +45,11 @@ const Image &CoreIndex::load_or_build() {
     if (load())
         return *core_;
     std::optional<Image> core = read_from_memory({});
-    bool sound = core && is_sound(*core);
+    bool sound = core && matches_kernel(*core);
     if (!sound) {
         core = chain_.file().core();
         core->symbols = core->symbols.with_name_order();
-        sound = is_sound(*core);
+        sound = matches_kernel(*core);
     }
     if (const std::string name = index_name(); sound && !name.empty())
         store_cached(name, std::string(core->symbols.bytes().view));
@@ -93,7 +93,7 @@ std::optional<Image> CoreIndex::read_from_memory(std::string_view prefix) try {
 }
 
 // It must reach the end of the kernel, and agree with the backend all through the text.
-bool CoreIndex::is_sound(const Image &core) {
+bool CoreIndex::matches_kernel(const Image &core) {
     const SymbolTable &table = core.symbols;
     if (!lists(table, "_stext") || !lists(table, "_etext") || !lists(table, "_einittext") ||
         lists(table, "init_task") != lists(table, "_end"))

@@ -11,7 +11,7 @@ public:
     explicit CoreIndex(BackendChain &chain) : chain_(chain) {}
 
     // Null unless it has been loaded or built.
-    const Image *at_hand() const { return core_ ? &*core_ : nullptr; }
+    const Image *loaded() const { return core_ ? &*core_ : nullptr; }
     // Null if there is none in the cache.
     const Image *load();
     // From the cache, else from the kernel's memory, else from /proc/kallsyms.
@@ -22,7 +22,7 @@ public:
 private:
     std::optional<Image> pick_from_cache(std::string_view prefix);
     std::optional<Image> read_from_memory(std::string_view prefix);
-    bool is_sound(const Image &core);
+    bool matches_kernel(const Image &core);
 
     BackendChain &chain_;
     std::optional<Image> core_;

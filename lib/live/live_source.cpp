@@ -108,7 +108,7 @@ private:
             module.build_id = module_build_id(module.name);
     }
 
-    // The file stands in while code comes and goes too fast for its tables to be copied.
+    // Falls back on /proc/kallsyms while the kernel's tables change too fast to be copied.
     template <class Action>
     std::invoke_result_t<Action, Backend &> or_from_file(Backend &code, Action action) {
         try {
@@ -124,7 +124,7 @@ private:
     }
 
     std::optional<Answer> find_in_index(uint64_t address) const {
-        if (const Image *core = index_.at_hand())
+        if (const Image *core = index_.loaded())
             for (const Range section : core->extents)
                 if (section.contains(address))
                     return core->find(address, section);
@@ -143,9 +143,9 @@ private:
             else
                 (core.can_name(addresses[i]) ? for_core_ : for_loaded_code_).add(i);
         }
-        for_core_.ask(addresses, answers,
-                      [&](auto asked, auto answered) { core.resolve(asked, answered); });
-        for_loaded_code_.ask(addresses, answers, [&](auto asked, auto answered) {
+        for_core_.resolve_with(addresses, answers,
+                               [&](auto asked, auto answered) { core.resolve(asked, answered); });
+        for_loaded_code_.resolve_with(addresses, answers, [&](auto asked, auto answered) {
             or_from_file(chain_.loaded_code(),
                          [&](Backend &code) { code.resolve(asked, answered); });
         });
@@ -154,8 +154,8 @@ private:
     BackendChain chain_;
     CoreIndex index_{chain_};
     bool has_listed_ = false;
-    Questions for_core_;
-    Questions for_loaded_code_;
+    SubBatch for_core_;
+    SubBatch for_loaded_code_;
 };
 
 } // namespace

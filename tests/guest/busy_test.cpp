@@ -21,7 +21,7 @@ using ksymrespp::Resolver;
 
 void keep_busy(const Resolver &resolver, const std::vector<uint64_t> &stack) {
     std::vector<ksymres_symbol> symbols;
-    for (unsigned call = 0; call < ksr::surveys_before_attaching + 8; ++call)
+    for (unsigned call = 0; call < ksr::polls_before_attaching + 8; ++call)
         resolver.resolve(stack, symbols, KSYMRES_RESOLVE_LOCATE);
 }
 

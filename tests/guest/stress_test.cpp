@@ -102,7 +102,7 @@ protected:
         resolvers_[7] = open(KSYMRES_BACKEND_KALLSYMS);
         // Busy resolvers take the paths with no lock, and have opened all that they will.
         for (const std::shared_ptr<Resolver> &resolver : resolvers_)
-            for (unsigned call = 0; call < ksr::surveys_before_attaching + 8; ++call)
+            for (unsigned call = 0; call < ksr::polls_before_attaching + 8; ++call)
                 resolver->resolve(known_.twins[0]);
         publish(false);
     }

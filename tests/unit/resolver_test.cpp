@@ -7,7 +7,7 @@
 #include "host/bpf_changes.hpp"
 #include "host/proc_modules.hpp"
 #include "kernel/data_rule.hpp"
-#include "live/asking_backend.hpp"
+#include "live/sprint_backend.hpp"
 
 #include <gtest/gtest.h>
 #include <ksymres/ksymres.hpp>
@@ -262,12 +262,12 @@ TEST(Grammar, CutsToFitAsSnprintfDoes) {
     EXPECT_EQ(ksymrespp::to_string({.offset = 1, .size = 2, .name = "mine"}), "mine+0x1/0x2");
 }
 
-TEST(ChangeDetector, EachSurveyAfterAnEventIsANewGeneration) {
-    uint64_t surveys = 0;
-    const ChangeDetector::Subject subject = bpf_subject(false, [&] { return ++surveys; });
+TEST(ChangeDetector, EachPollAfterAnEventIsANewGeneration) {
+    uint64_t polls = 0;
+    const ChangeDetector::Source subject = bpf_change_source(false, [&] { return ++polls; });
     std::set<uint64_t> fingerprints;
-    for (int survey = 0; survey < 1000; ++survey)
-        EXPECT_TRUE(fingerprints.insert(subject.survey(survey % 3 != 0).fingerprint).second);
+    for (int poll = 0; poll < 1000; ++poll)
+        EXPECT_TRUE(fingerprints.insert(subject.poll(poll % 3 != 0).fingerprint).second);
 }
 
 TEST(DataRule, FollowsTheReleaseOnlyWhereThatTells) {
@@ -282,7 +282,7 @@ TEST(DataRule, FollowsTheReleaseOnlyWhereThatTells) {
 TEST(Interpreting, KeepsOnlyRangesThatAreSound) {
     const auto reach = [](uint64_t address, const char *text) {
         const auto status = address < modules ? KSYMRES_STATUS_CORE : KSYMRES_STATUS_MODULE;
-        const Range range = interpret(address, *parse_symbol(text), status).reach;
+        const Range range = answer_from_text(address, *parse_symbol(text), status).reach;
         return std::pair(range.start, range.size);
     };
     EXPECT_EQ(reach(core + 4, "foo+0x4/0x3000"), std::pair(core, 0x3000UL));

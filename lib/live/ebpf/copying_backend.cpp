@@ -4,7 +4,7 @@
 #include "host/bpf_changes.hpp"
 #include "live/ebpf/bpf_symbols.hpp"
 #include "live/ebpf/module_copies.hpp"
-#include "live/ebpf/module_tripwire.hpp"
+#include "live/ebpf/module_tracepoints.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -16,9 +16,10 @@ namespace {
 class CopyingBackend final : public Backend {
 public:
     CopyingBackend(BpfMemory &memory, const Btf &btf, bool may_attach)
-        : Backend({[this](bool tripped) { return survey_modules(tripped); },
-                   may_attach ? attach_module_tripwire : nullptr, surveys_before_attaching},
-                  bpf_subject(may_attach, [this] { return bpf_sequence_ = bpf_.sequence(); })),
+        : Backend(
+              {[this](bool counter_moved) { return poll_modules(counter_moved); },
+               may_attach ? attach_module_counter : nullptr, polls_before_attaching},
+              bpf_change_source(may_attach, [this] { return bpf_sequence_ = bpf_.sequence(); })),
           modules_(memory, btf), bpf_(memory, btf) {}
 
     Generation overall_generation() override {
@@ -26,39 +27,40 @@ public:
     }
 
     void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
-        persist([&] {
-            // Any survey comes first, because it frees the strings of earlier answers.
+        retry_after_poll([&] {
+            // Any poll comes first, because it frees the strings of earlier answers.
             uint64_t generation = module_changes_.generation();
-            if (!std::ranges::all_of(addresses, [&](uint64_t each) { return modules_.hold(each); }))
-                generation = module_changes_.surveyed_generation();
+            if (!std::ranges::all_of(addresses,
+                                     [&](uint64_t each) { return modules_.contains(each); }))
+                generation = module_changes_.polled_generation();
             bpf_names_.clear();
             for (size_t i = 0; i < addresses.size(); ++i)
-                answers[i] = modules_.hold(addresses[i]) ? in_module(addresses[i], generation)
-                                                         : outside_modules(addresses[i]);
+                answers[i] = modules_.contains(addresses[i]) ? in_module(addresses[i], generation)
+                                                             : outside_modules(addresses[i]);
         });
     }
 
     std::vector<Module> modules(std::string_view name) override {
-        module_changes_.surveyed_generation();
+        module_changes_.polled_generation();
         return modules_.list(name);
     }
 
     void add_modules(KernelMap &map, const Scope &scope) override {
-        persist([&] {
-            module_changes_.surveyed_generation();
+        retry_after_poll([&] {
+            module_changes_.polled_generation();
             const std::vector<Image> images = modules_.images(scope);
             map.images.insert(map.images.end(), images.begin(), images.end());
         });
     }
 
     void add_bpf(KernelMap &map, const Scope &) override {
-        persist([&] { add_bpf_spans(map, bpf_.list()); });
+        retry_after_poll([&] { add_bpf_spans(map, bpf_.list()); });
     }
 
 private:
     // Runs the action again for as long as code comes or goes in the midst of it.
     template <class Action>
-    static void repeat(Action action) {
+    static void retry_torn_reads(Action action) {
         constexpr int attempts = 32;
         for (int attempt = 1;; ++attempt) {
             try {
@@ -72,21 +74,21 @@ private:
     }
 
     template <class Action>
-    void persist(Action action) {
-        repeat([&](bool again) {
+    void retry_after_poll(Action action) {
+        retry_torn_reads([&](bool again) {
             if (again) {
                 begin_call();
-                module_changes_.surveyed_generation();
-                bpf_changes_.surveyed_generation();
+                module_changes_.polled_generation();
+                bpf_changes_.polled_generation();
             }
             action();
         });
     }
 
-    Survey survey_modules(bool tripped) {
-        Survey survey;
-        repeat([&](bool) { survey = modules_.survey(tripped); });
-        return survey;
+    PollResult poll_modules(bool counter_moved) {
+        PollResult result;
+        retry_torn_reads([&](bool) { result = modules_.poll(counter_moved); });
+        return result;
     }
 
     Answer in_module(uint64_t address, uint64_t generation) {
@@ -119,7 +121,7 @@ private:
 
     ModuleCopies modules_;
     BpfSymbols bpf_;
-    uint64_t bpf_sequence_ = 0; // at the last survey
+    uint64_t bpf_sequence_ = 0; // at the last poll
     std::deque<std::string> bpf_names_;
 };
 

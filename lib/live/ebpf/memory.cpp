@@ -57,7 +57,7 @@ Assembler assemble(const Fd &output) {
 BpfMemory::Program::Program(const Fd &map)
     : code(load_program(BPF_PROG_TYPE_SYSCALL, assemble(map))), output(map, output_size) {}
 
-BpfMemory::BpfMemory(std::shared_ptr<Namer> namer) : namer_(std::move(namer)) {
+BpfMemory::BpfMemory(std::shared_ptr<LookupProgram> lookup) : lookup_(std::move(lookup)) {
     try {
         load();
     } catch (const Error &error) {

@@ -6,7 +6,7 @@
 #include "base/shared_memory.hpp"
 #include "kernel/memory.hpp"
 #include "kernel/vmcoreinfo.hpp"
-#include "live/ebpf/namer.hpp"
+#include "live/ebpf/lookup_program.hpp"
 
 namespace ksr {
 
@@ -19,8 +19,8 @@ public:
         uint64_t value = 0;
     };
 
-    // The namer has applied the access rule. EOPNOTSUPP under lockdown.
-    explicit BpfMemory(std::shared_ptr<Namer> namer = std::make_shared<Namer>());
+    // The look-up program has applied the access rule. EOPNOTSUPP under lockdown.
+    explicit BpfMemory(std::shared_ptr<LookupProgram> lookup = std::make_shared<LookupProgram>());
 
     bool read(uint64_t address, void *buffer, size_t size) override {
         return read(address, buffer, size, {});
@@ -28,9 +28,9 @@ public:
     // Also false unless the guard holds just before and just after.
     bool read(uint64_t address, void *buffer, size_t size, Guard guard);
 
-    uint64_t address_of(std::string_view name) override { return namer_->address_of(name); }
+    uint64_t address_of(std::string_view name) override { return lookup_->address_of(name); }
 
-    bool kernel_lacks_modules() { return namer_->kernel_lacks_modules(); }
+    bool kernel_lacks_modules() { return lookup_->kernel_lacks_modules(); }
 
     // ENOENT without KALLSYMS_ALL or crash support.
     VmcoreInfo vmcoreinfo();
@@ -46,7 +46,7 @@ private:
 
     void load();
 
-    std::shared_ptr<Namer> namer_;
+    std::shared_ptr<LookupProgram> lookup_;
     std::unique_ptr<Program> program_;
 };
 

@@ -28,30 +28,30 @@ ModuleCopies::ModuleCopies(BpfMemory &memory, const Btf &btf)
 bool ModuleCopies::is_unchanged(uint64_t sequence) {
     GuardedMemory memory(memory_, {tree_, sequence});
     return sequence == sequence_ &&
-           (survey_.settled || std::ranges::all_of(modules_, [&](const ModuleInMemory &module) {
+           (last_poll_.settled || std::ranges::all_of(modules_, [&](const ModuleInMemory &module) {
                 return module.live ||
                        stage_of(reader_->at(memory, module.address)) == stage_of(module);
             }));
 }
 
-Survey ModuleCopies::survey(bool tripped) {
+PollResult ModuleCopies::poll(bool counter_moved) {
     if (!reader_)
         return {};
     const uint64_t sequence = read_sequence(memory_, tree_);
-    // A module on its way out trips the wire before it touches the tree.
-    if (!tripped && !is_outdated_ && is_unchanged(sequence))
-        return survey_;
+    // The module_free tracepoint fires before the module leaves the tree.
+    if (!counter_moved && !is_outdated_ && is_unchanged(sequence))
+        return last_poll_;
 
     GuardedMemory memory(memory_, {tree_, sequence});
     std::vector<ModuleInMemory> modules = reader_->list(memory, head_);
-    Survey survey{add_to_fingerprint(1, sequence)};
+    PollResult result{add_to_fingerprint(1, sequence)};
     for (const ModuleInMemory &module : modules) {
-        survey.fingerprint = add_to_fingerprint(survey.fingerprint, stage_of(module));
-        survey.settled &= module.live;
+        result.fingerprint = add_to_fingerprint(result.fingerprint, stage_of(module));
+        result.settled &= module.live;
     }
     is_outdated_ = false;
-    if (std::exchange(survey_, survey).fingerprint == survey.fingerprint)
-        return survey;
+    if (std::exchange(last_poll_, result).fingerprint == result.fingerprint)
+        return result;
 
     sequence_ = sequence;
     modules_ = std::move(modules);
@@ -63,7 +63,7 @@ Survey ModuleCopies::survey(bool tripped) {
             if (modules_[i].formed)
                 places_.push_back({region.range, i});
     std::ranges::sort(places_, {}, [](const Place &place) { return place.region.start; });
-    return survey;
+    return result;
 }
 
 const ModuleCopies::Place *ModuleCopies::place_of(uint64_t address) const {
@@ -90,7 +90,7 @@ const Span *ModuleCopies::find_freed(uint64_t address) {
     GuardedMemory memory(memory_, {tree_, *sequence_});
     if (!freed_) {
         std::vector<Span> functions = freed_reader_.read(memory, modules_);
-        // A module on its way out frees its list before it touches the tree.
+        // An unloading module frees its ftrace list before it leaves the tree.
         for (const ModuleInMemory &module : modules_) {
             if (!functions.empty() && module.live && !reader_->at(memory, module.address).live) {
                 is_outdated_ = true;

@@ -7,16 +7,16 @@
 
 namespace ksr {
 
-// The running kernel's modules as of the last survey, with the tables that have been needed.
+// The running kernel's modules as of the last poll, with the tables that have been needed.
 // Whatever reads throws TornRead if a module has come or gone since.
 class ModuleCopies {
 public:
     ModuleCopies(BpfMemory &memory, const Btf &btf);
 
     // One system call while nothing changes. A change ends the strings of earlier answers.
-    Survey survey(bool tripped);
+    PollResult poll(bool counter_moved);
 
-    bool hold(uint64_t address) const { return place_of(address) != nullptr; }
+    bool contains(uint64_t address) const { return place_of(address) != nullptr; }
     // For an address that they hold.
     Answer find(uint64_t address);
     const Span *find_freed(uint64_t address);
@@ -44,7 +44,7 @@ private:
     FreedInitReader freed_reader_;
 
     std::optional<uint64_t> sequence_;
-    Survey survey_;
+    PollResult last_poll_;
     bool is_outdated_ = false; // whatever the sequence says
     std::vector<ModuleInMemory> modules_;
     std::vector<Place> places_; // by address

@@ -24,7 +24,7 @@ Range reach_of(Range code) {
 }
 
 // /proc/kallsyms has no sizes, and other code may come to lie anywhere before its next line.
-Range certain_reach(const Span &span, const std::vector<Range> &functions) {
+Range proven_reach(const Span &span, const std::vector<Range> &functions) {
     if (const auto code = std::ranges::lower_bound(functions, span.start, {}, &Range::start);
         code != functions.end() && code->start == span.start && is_program(span.name))
         return reach_of(*code);
@@ -49,22 +49,22 @@ void BpfFollower::listen() {
 void BpfFollower::update(uint64_t previous, Changes &changes) {
     last_event_.clear();
     if (std::exchange(has_reopened_, false))
-        lose_track(previous, changes);
+        mark_events_lost(previous, changes);
     if (events_) {
         take_events(changes.time, changes);
     } else {
         const Generation generation = kernel_.overall_generation();
         if (std::exchange(generation_, generation.number) != generation.number || generation.timed)
-            lose_track(previous, changes);
+            mark_events_lost(previous, changes);
         if (generation.timed) {
             // The timeline joins these, and the snapshot gets one a second.
-            if (changes.time > heard_until_)
+            if (changes.time > read_until_)
                 changes.doubts.push_back(
-                    {KSYMRES_MISS_LOST, previous, heard_until_ = changes.time + one_second});
+                    {KSYMRES_MISS_LOST, previous, read_until_ = changes.time + one_second});
             return;
         }
     }
-    if (lost_since_ || !unsized_.empty() || changes.time >= second_look_at_.value_or(end_of_time))
+    if (lost_since_ || !unsized_.empty() || changes.time >= recheck_at_.value_or(end_of_time))
         compare_with_list(changes);
 }
 
@@ -74,17 +74,17 @@ void BpfFollower::take_events(uint64_t until, Changes &changes) {
     const std::optional<bool> is_listed =
         batch.events.empty() ? std::nullopt : kallsyms_lists_bpf();
     const uint64_t whole_until =
-        batch.lost_after ? std::min(std::max(*batch.lost_after, heard_until_), until) : until;
+        batch.lost_after ? std::min(std::max(*batch.lost_after, read_until_), until) : until;
     for (const KsymbolEvent &event : batch.events) {
         last_event_[event.code.start] = event.time;
-        if (!lost_since_ && event.time <= whole_until && event.time > deaf_until_)
+        if (!lost_since_ && event.time <= whole_until && event.time > gaps_until_)
             take(event, is_listed, changes);
     }
     if (batch.lost_after) {
-        lose_track(whole_until, changes);
-        deaf_until_ = kernel_.now();
+        mark_events_lost(whole_until, changes);
+        gaps_until_ = kernel_.now();
     }
-    heard_until_ = until;
+    read_until_ = until;
 }
 
 void BpfFollower::take(const KsymbolEvent &event, std::optional<bool> is_listed, Changes &changes) {
@@ -126,7 +126,7 @@ void BpfFollower::begin_stay(Span code, uint64_t from, bool was_announced, Chang
     present.stay = kernel_.add_stay(changes, from, std::move(code));
 }
 
-void BpfFollower::lose_track(uint64_t since, Changes &changes) {
+void BpfFollower::mark_events_lost(uint64_t since, Changes &changes) {
     for (const auto &[start, present] : std::exchange(present_, {}))
         changes.departures.push_back({present.stay, since});
     unsized_.clear();
@@ -145,8 +145,7 @@ std::vector<Span> BpfFollower::list() {
         functions = bpf_functions(bpf_program_ids().value_or(std::vector<uint32_t>()));
     std::ranges::sort(functions, {}, &Range::start);
     for (Span &span : spans)
-        span.reach =
-            span.size ? reach_of({span.start, *span.size}) : certain_reach(span, functions);
+        span.reach = span.size ? reach_of({span.start, *span.size}) : proven_reach(span, functions);
     return spans;
 }
 
@@ -183,11 +182,11 @@ void BpfFollower::compare_with_list(Changes &changes) {
     });
 
     // The first list may have had code whose end was announced just before anyone listened.
-    constexpr uint64_t longest_linger = 100'000'000;
+    constexpr uint64_t longest_unregister = 100'000'000;
     if (lost_since && events_ && !present_.empty()) {
-        second_look_at_ = ended + longest_linger;
-    } else if (begun >= second_look_at_.value_or(end_of_time)) {
-        second_look_at_.reset();
+        recheck_at_ = ended + longest_unregister;
+    } else if (begun >= recheck_at_.value_or(end_of_time)) {
+        recheck_at_.reset();
         std::erase_if(present_, [&](const auto &each) {
             if (each.second.was_announced || listed.contains(each.first))
                 return false;

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "host/ksymbol_events.hpp"
-#include "live/history/watched_kernel.hpp"
+#include "live/history/follow_context.hpp"
 
 namespace ksr {
 
-// An event tells all of a program. A trampoline's size takes a look at the kernel's list while it
-// is there. Without events, all stays end and begin again at any change.
+// A program's event has its name and size. A trampoline's size must be read from the kernel's list
+// while it is loaded. Without events, any change ends every record and starts a new one.
 class BpfFollower {
 public:
-    explicit BpfFollower(WatchedKernel &kernel) : kernel_(kernel) { listen(); }
+    explicit BpfFollower(FollowContext &kernel) : kernel_(kernel) { listen(); }
 
     // The events of a processor that was offline need this again.
     void listen();
@@ -30,18 +30,18 @@ private:
     void take_events(uint64_t until, Changes &changes);
     void take(const KsymbolEvent &event, std::optional<bool> is_listed, Changes &changes);
     void begin_stay(Span code, uint64_t from, bool was_announced, Changes &changes);
-    void lose_track(uint64_t since, Changes &changes);
+    void mark_events_lost(uint64_t since, Changes &changes);
     std::vector<Span> list();
     void compare_with_list(Changes &changes);
 
-    WatchedKernel &kernel_;
+    FollowContext &kernel_;
     std::optional<KsymbolEvents> events_;
     uint64_t generation_ = 0; // serves where there are no events
     bool has_reopened_ = false;
-    uint64_t heard_until_ = 0;
-    uint64_t deaf_until_ = 0; // the events up to this have gaps between them
+    uint64_t read_until_ = 0;
+    uint64_t gaps_until_ = 0; // the events up to this have gaps between them
     std::optional<uint64_t> lost_since_;
-    std::optional<uint64_t> second_look_at_;
+    std::optional<uint64_t> recheck_at_;
 
     // By address.
     std::map<uint64_t, Present> present_;

@@ -24,15 +24,15 @@ Follower::Follower(Resolver &resolver, SymbolSource &source)
 
 void Follower::update() {
     changes_.time = kernel_.now();
-    const Uevents::News news = uevents_.take();
-    if (news.processor_online)
+    const Uevents::Summary summary = uevents_.take();
+    if (summary.processor_online)
         bpf_.listen();
-    modules_.update(news.modules, previous_, changes_);
+    modules_.update(summary.modules, previous_, changes_);
     bpf_.update(previous_, changes_);
     previous_ = changes_.time;
 
     const bool is_waiting = modules_.is_waiting() || bpf_.is_waiting();
-    if (news.modules || !is_waiting)
+    if (summary.modules || !is_waiting)
         pause_ = 0;
     if (changes_.time >= due_ || (is_waiting && pause_ == 0))
         set_timer(is_waiting);

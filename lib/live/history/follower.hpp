@@ -26,7 +26,7 @@ private:
     void set_timer(bool is_waiting);
 
     ForkMark mark_;
-    WatchedKernel kernel_;
+    FollowContext kernel_;
     Uevents uevents_;
     Fd timer_;
     ModuleFollower modules_{kernel_};

@@ -8,7 +8,7 @@
 
 namespace ksr {
 
-ModuleFollower::ModuleFollower(WatchedKernel &kernel) : kernel_(kernel) {
+ModuleFollower::ModuleFollower(FollowContext &kernel) : kernel_(kernel) {
     try {
         kernel.wake_on(events_.emplace().fd());
     } catch (const Error &) {
@@ -30,17 +30,17 @@ void ModuleFollower::take_events() {
     has_events_ |= batch.lost || !batch.loads.empty() || !batch.frees.empty();
 }
 
-void ModuleFollower::update(bool has_news, uint64_t previous, Changes &changes) {
+void ModuleFollower::update(bool has_uevent, uint64_t previous, Changes &changes) {
     take_events();
     if (!events_) {
         const uint64_t generation = kernel_.module_generation();
-        has_news |= std::exchange(generation_, generation) != generation;
+        has_uevent |= std::exchange(generation_, generation) != generation;
     }
-    if (!std::exchange(has_events_, false) && !has_news && !is_waiting_)
+    if (!std::exchange(has_events_, false) && !has_uevent && !is_waiting_)
         return;
     if (!is_waiting_)
-        calm_at_ = previous;
-    survey(previous, changes);
+        idle_at_ = previous;
+    poll(previous, changes);
     copy_tables(changes);
     if (previous == 0) {
         arrival_count_ = 0;
@@ -51,11 +51,11 @@ void ModuleFollower::update(bool has_news, uint64_t previous, Changes &changes) 
     if (is_waiting_)
         return;
     if (events_ ? free_count_ > departure_count_ : departure_count_ + arrival_count_ == 0)
-        changes.doubts.push_back({KSYMRES_MISS_UNSEEN, calm_at_, surveyed_at_});
+        changes.doubts.push_back({KSYMRES_MISS_UNSEEN, idle_at_, polled_at_});
     free_count_ = departure_count_ = arrival_count_ = 0;
 }
 
-void ModuleFollower::survey(uint64_t previous, Changes &changes) {
+void ModuleFollower::poll(uint64_t previous, Changes &changes) {
     const uint64_t begun = kernel_.now();
     std::map<Instance, bool> is_live;
     is_waiting_ = false;
@@ -74,16 +74,16 @@ void ModuleFollower::survey(uint64_t previous, Changes &changes) {
             arrival_count_ +=
                 known_.try_emplace(instance, Known{events_ ? last_load_ : kernel_.now()}).second;
     // A module is not listed until a little after its tracepoint.
-    constexpr uint64_t longest_forming = 100'000'000;
-    is_waiting_ |= events_ && previous != 0 && last_load_ > calm_at_ && arrival_count_ == 0 &&
-                   begun < last_load_ + longest_forming;
+    constexpr uint64_t longest_until_listed = 100'000'000;
+    is_waiting_ |= events_ && previous != 0 && last_load_ > idle_at_ && arrival_count_ == 0 &&
+                   begun < last_load_ + longest_until_listed;
     std::erase_if(frees_, [&](uint64_t time) { return time < begun; });
-    surveyed_at_ = begun;
+    polled_at_ = begun;
 }
 
 void ModuleFollower::end_stays(const std::map<Instance, bool> &is_live, uint64_t previous,
                                Changes &changes) {
-    const bool is_timed = events_ && lost_at_ <= surveyed_at_;
+    const bool is_timed = events_ && lost_at_ <= polled_at_;
     const uint64_t until =
         is_timed && !frees_.empty() ? std::max(std::ranges::min(frees_), previous) : previous;
     departure_count_ += std::erase_if(known_, [&](const auto &each) {

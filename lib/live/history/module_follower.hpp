@@ -1,22 +1,23 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "live/ebpf/module_tripwire.hpp"
-#include "live/history/watched_kernel.hpp"
+#include "live/ebpf/module_tracepoints.hpp"
+#include "live/history/follow_context.hpp"
 
 namespace ksr {
 
-// Surveys tell which modules came and went, and the tracepoints when. Those do not say which module
-// they are about, so a stay runs from the last load before it was seen, to the first free after.
-// Without the tracepoints, it runs from the first update that sees it to the last.
+// Polling /proc/modules tells which modules came and went, and the tracepoints tell when. The
+// events do not name the module, so it is recorded from the last load before it was seen to the
+// first free after. Without the tracepoints, it is recorded from the first update that sees it to
+// the last.
 class ModuleFollower {
 public:
-    explicit ModuleFollower(WatchedKernel &kernel);
+    explicit ModuleFollower(FollowContext &kernel);
 
     // The previous time is that of the last update.
-    void update(bool has_news, uint64_t previous, Changes &changes);
+    void update(bool has_uevent, uint64_t previous, Changes &changes);
 
-    // Something is under way whose end may give no sign.
+    // A change is in progress whose end may raise no event.
     bool is_waiting() const { return is_waiting_; }
 
 private:
@@ -29,25 +30,25 @@ private:
     };
 
     void take_events();
-    void survey(uint64_t previous, Changes &changes);
+    void poll(uint64_t previous, Changes &changes);
     void end_stays(const std::map<Instance, bool> &is_live, uint64_t previous, Changes &changes);
     void copy_tables(Changes &changes);
 
-    WatchedKernel &kernel_;
+    FollowContext &kernel_;
     std::optional<ModuleTracepoints> events_;
     uint64_t generation_ = 0; // serves where there are no events
     std::map<Instance, Known> known_;
     bool is_waiting_ = true;
 
     uint64_t last_load_ = 0;
-    std::vector<uint64_t> frees_; // since the last survey began
-    uint64_t surveyed_at_ = 0;
+    std::vector<uint64_t> frees_; // since the last poll began
+    uint64_t polled_at_ = 0;
     uint64_t lost_at_ = 0;
-    bool has_events_ = false; // that no survey has followed
+    bool has_events_ = false; // that no poll has followed
 
     // Since nothing was last under way. More frees than departures tell of a module that no
-    // survey saw.
-    uint64_t calm_at_ = 0;
+    // poll saw.
+    uint64_t idle_at_ = 0;
     size_t free_count_ = 0;
     size_t departure_count_ = 0;
     size_t arrival_count_ = 0;

@@ -2,8 +2,8 @@
 #include "base/shared_memory.hpp"
 #include "host/host.hpp"
 #include "live/backend_failure.hpp"
-#include "live/kmod/hot_modules.hpp"
 #include "live/kmod/kmod_protocol.hpp"
+#include "live/kmod/module_table_cache.hpp"
 
 #include <algorithm>
 #include <fcntl.h>
@@ -49,7 +49,7 @@ Module to_module(const ksymres_module_record &record) {
     return module;
 }
 
-class GenerationPage final : public Tripwire {
+class GenerationPage final : public ChangeCounter {
 public:
     explicit GenerationPage(const Fd &device) : page_(device, sizeof(ksymres_page)) {}
 
@@ -65,30 +65,38 @@ class DeviceBackend final : public KmodProtocol {
 public:
     DeviceBackend(KallsymsBackend &file, bool may_attach) : KmodProtocol(file, may_attach) {
         check_version();
+        try {
+            page_ = std::make_unique<GenerationPage>(device_);
+        } catch (const Error &error) {
+            if (error.code() != ENODEV)
+                throw;
+            throw Error(EPROTO, "the loaded module is older than this library; reload it with: "
+                                "sudo modprobe -r ksymres && sudo modprobe ksymres");
+        }
     }
 
     void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
-        if (!hot_.empty()) {
-            hot_.keep_if_from(module_changes_.generation());
-            for (const std::string &name : hot_.take_worth_copying())
+        if (!tables_.empty()) {
+            tables_.clear_if_changed(module_changes_.generation());
+            for (const std::string &name : tables_.take_worth_copying())
                 for (const Module &module : modules(name))
                     copy_table(module);
         }
         for_kernel_.clear();
         for (size_t i = 0; i < addresses.size(); ++i) {
-            if (const std::optional<Answer> local = hot_.find(addresses[i]))
+            if (const std::optional<Answer> local = tables_.find(addresses[i]))
                 answers[i] = *local;
             else
                 for_kernel_.add(i);
         }
-        for_kernel_.ask(addresses, answers, [&](auto asked, auto answered) {
+        for_kernel_.resolve_with(addresses, answers, [&](auto asked, auto answered) {
             KmodProtocol::resolve(asked, answered);
-            hot_.count(answered);
+            tables_.count(answered);
         });
     }
 
     void add_modules(KernelMap &map, const Scope &scope) override {
-        hot_.keep_if_from(module_changes_.generation());
+        tables_.clear_if_changed(module_changes_.generation());
         for (const Module &module : modules("")) {
             std::optional<Image> image =
                 scope.module(module.name) ? copy_table(module) : std::nullopt;
@@ -120,7 +128,7 @@ public:
 private:
     // Nothing if the module has gone.
     std::optional<Image> copy_table(const Module &module) {
-        if (const Image *known = hot_.table_of(module))
+        if (const Image *known = tables_.table_of(module))
             return *known;
         std::optional<SymbolTable> symbols = module_symbols(module.name);
         if (!symbols)
@@ -128,7 +136,7 @@ private:
         Image image = Image::of_module(module, std::move(*symbols));
         // Otherwise the regions and the symbols may be those of two different loads.
         if (request_info().generation == listed_in_)
-            hot_.add(image);
+            tables_.add(image);
         return image;
     }
 
@@ -182,10 +190,7 @@ private:
         return false;
     }
 
-    // An older module cannot be mapped, and is asked for the generation at each call.
-    std::unique_ptr<Tripwire> map_generation() override {
-        return std::make_unique<GenerationPage>(device_);
-    }
+    std::unique_ptr<ChangeCounter> map_generation() override { return std::move(page_); }
 
     ksymres_ioc_info request_info() override {
         ksymres_ioc_info reply{};
@@ -207,11 +212,12 @@ private:
     }
 
     Fd device_ = open_device();
+    std::unique_ptr<ChangeCounter> page_; // until the change detector takes it
     std::vector<ksymres_answer> answers_;
     std::string strings_;
     uint64_t listed_in_ = 0; // the kmod's generation at the last modules()
-    HotModules hot_;
-    Questions for_kernel_;
+    ModuleTableCache tables_;
+    SubBatch for_kernel_;
 };
 
 } // namespace

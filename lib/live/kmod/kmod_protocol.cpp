@@ -16,10 +16,11 @@ Answer to_answer(uint64_t address, const ksymres_answer &raw, std::string_view s
                           raw.offset, raw.size};
     // The bounds of the core are not exported, so its text is all that tells it from BPF code.
     if (text.module.empty() || text.module == "bpf")
-        return interpret(address, text,
-                         text.module.empty() && !is_bpf_name(text.name) ? KSYMRES_STATUS_CORE
-                                                                        : KSYMRES_STATUS_BPF);
-    Answer answer = interpret(address, text, KSYMRES_STATUS_MODULE);
+        return answer_from_text(address, text,
+                                text.module.empty() && !is_bpf_name(text.name)
+                                    ? KSYMRES_STATUS_CORE
+                                    : KSYMRES_STATUS_BPF);
+    Answer answer = answer_from_text(address, text, KSYMRES_STATUS_MODULE);
     if (!(raw.flags & KSYMRES_ANSWER_STABLE))
         answer.lifetime = Lifetime::call;
     answer.freed = raw.region == KSYMRES_MEM_NONE;
@@ -29,14 +30,11 @@ Answer to_answer(uint64_t address, const ksymres_answer &raw, std::string_view s
     return answer;
 }
 
-// The page attaches nothing, and costs about as much as a few requests.
-constexpr unsigned requests_before_mapping = 4;
-
 } // namespace
 
 KmodProtocol::KmodProtocol(KallsymsBackend &file, bool may_attach)
-    : AskingBackend({[this](bool) { return Survey{request_info().generation}; },
-                     [this] { return map_generation(); }, requests_before_mapping},
+    : SprintBackend({[this](bool) { return PollResult{request_info().generation}; },
+                     [this] { return map_generation(); }, 1},
                     file, may_attach) {}
 
 void KmodProtocol::check_version() {
@@ -47,7 +45,7 @@ void KmodProtocol::check_version() {
                                 "; install one version of both, then reload the module");
 }
 
-void KmodProtocol::ask(std::span<const uint64_t> addresses, std::span<Answer> answers) {
+void KmodProtocol::sprint_symbols(std::span<const uint64_t> addresses, std::span<Answer> answers) {
     earlier_strings_.clear();
     for (size_t done = 0; done < addresses.size();) {
         const size_t count = std::min<size_t>(addresses.size() - done, info_.max_batch);

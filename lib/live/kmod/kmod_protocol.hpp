@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "live/asking_backend.hpp"
+#include "live/sprint_backend.hpp"
 
 #include <ksymres_uapi.h>
 
 namespace ksr {
 
 // What the ioctl and netlink backends share: everything but the transport.
-class KmodProtocol : public AskingBackend {
+class KmodProtocol : public SprintBackend {
 public:
     uint64_t text_start() final;
 
@@ -27,12 +27,12 @@ protected:
     // May answer only the first addresses. The reply lasts until the next request.
     virtual Reply request_answers(std::span<const uint64_t> addresses) = 0;
     // Null if the transport has none.
-    virtual std::unique_ptr<Tripwire> map_generation() { return nullptr; }
+    virtual std::unique_ptr<ChangeCounter> map_generation() { return nullptr; }
 
     const ksymres_ioc_info &info() const { return info_; }
 
 private:
-    void ask(std::span<const uint64_t> addresses, std::span<Answer> answers) final;
+    void sprint_symbols(std::span<const uint64_t> addresses, std::span<Answer> answers) final;
 
     ksymres_ioc_info info_{};
     // The strings of all but the last reply to one resolve().

@@ -37,7 +37,8 @@ Image with_regions(const ListedModule &listed, SymbolTable symbols) {
 } // namespace
 
 KallsymsBackend::KallsymsBackend(bool may_attach)
-    : CoreBackend(procfs_module_subject(), bpf_subject(may_attach, fingerprint_of_bpf_ids())) {}
+    : CoreBackend(procfs_module_change_source(),
+                  bpf_change_source(may_attach, fingerprint_of_bpf_ids())) {}
 
 uint64_t KallsymsBackend::text_start() {
     if (text_start_ == 0)
@@ -56,7 +57,7 @@ Generation KallsymsBackend::overall_generation() {
 }
 
 // The first descriptor is kept for a caller who drops its privilege. It is not the first choice:
-// two sides of a fork that took turns at it would make the kernel start over for each page.
+// a parent and child that both read it would make the kernel start over for each page.
 std::string KallsymsBackend::read_text() {
     try {
         return KallsymsFile().read();
@@ -68,7 +69,7 @@ std::string KallsymsBackend::read_text() {
 }
 
 void KallsymsBackend::read() {
-    const uint64_t module_generation = module_changes_.surveyed_generation();
+    const uint64_t module_generation = module_changes_.polled_generation();
     const uint64_t bpf_generation = bpf_changes_.generation();
     std::optional<std::vector<uint32_t>> programs = bpf_program_ids();
     KallsymsCopy copy = copy_kallsyms([this] { return read_text(); });
@@ -78,12 +79,12 @@ void KallsymsBackend::read() {
     modules_ = std::move(copy.modules);
     is_complete_ = copy.complete;
     programs_ = std::move(programs);
-    // A module that came during the reading may go again before the next survey, which would then
+    // A module that came during the reading may go again before the next poll, which would then
     // find nothing changed.
-    const bool overtaken = std::ranges::any_of(map_.modules(""), [&](const Module &module) {
+    const bool has_newcomer = std::ranges::any_of(map_.modules(""), [&](const Module &module) {
         return std::ranges::count(modules_, module.name, &ListedModule::name) == 0;
     });
-    module_generation_ = overtaken || !is_complete_ ? 0 : module_generation;
+    module_generation_ = has_newcomer || !is_complete_ ? 0 : module_generation;
     bpf_generation_ = bpf_generation;
     read_at_ = coarse_time();
     program_starts_.clear();
@@ -179,7 +180,7 @@ void KallsymsBackend::resolve(std::span<const uint64_t> addresses, std::span<Ans
 void KallsymsBackend::add_modules(KernelMap &map, const Scope &scope) {
     if (!finder_ && std::ranges::none_of(read_proc_modules(), scope.module, &ListedModule::name))
         return;
-    module_changes_.surveyed_generation();
+    module_changes_.polled_generation();
     keep_current(Lifetime::modules, scope.details);
     if (!is_complete_)
         throw Error(EAGAIN, "modules kept changing while /proc/kallsyms was read; try again");

@@ -24,7 +24,7 @@ std::string note_on(ksymres_backend backend) try {
                std::to_string(unsignalled_bound.count()) + " seconds old";
     if (backend != KSYMRES_BACKEND_BPF)
         return "";
-    if (const auto namer = std::make_shared<Namer>(); !namer->kernel_lacks_modules()) {
+    if (const auto namer = std::make_shared<LookupProgram>(); !namer->kernel_lacks_modules()) {
         BpfMemory memory(namer);
         open_copying_backend(memory, false);
     }

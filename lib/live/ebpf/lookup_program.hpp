@@ -13,10 +13,10 @@
 
 namespace ksr {
 
-class Namer {
+class LookupProgram {
 public:
     // Applies the access rule, which bpf_snprintf does not, and fails with EPERM.
-    Namer();
+    LookupProgram();
 
     // Zero if there is no such symbol. A name that was asked for before takes no privilege.
     uint64_t address_of(std::string_view name);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "live/asking_backend.hpp"
+#include "live/sprint_backend.hpp"
 
 #include "host/bpf_changes.hpp"
 #include "host/bpf_programs.hpp"
@@ -17,7 +17,7 @@ bool marks_section_end(std::string_view name) {
 
 } // namespace
 
-Answer interpret(uint64_t address, const SymbolText &text, ksymres_status status) {
+Answer answer_from_text(uint64_t address, const SymbolText &text, ksymres_status status) {
     Answer answer{.status = status,
                   .name = text.name,
                   .module = text.module,
@@ -42,39 +42,39 @@ Answer interpret(uint64_t address, const SymbolText &text, ksymres_status status
     return answer;
 }
 
-AskingBackend::AskingBackend(ChangeDetector::Subject modules, KallsymsBackend &file,
-                             bool may_attach)
-    : CoreBackend(std::move(modules),
-                  bpf_subject(may_attach, [surveys = uint64_t{0}]() mutable { return ++surveys; })),
-      file_(file), bpf_id_changes_(bpf_subject(may_attach, fingerprint_of_bpf_ids())) {}
+SprintBackend::SprintBackend(ChangeDetector::Source modules, KallsymsBackend &file, bool may_attach)
+    : CoreBackend(
+          std::move(modules),
+          bpf_change_source(may_attach, [polls = uint64_t{0}]() mutable { return ++polls; })),
+      file_(file), bpf_id_changes_(bpf_change_source(may_attach, fingerprint_of_bpf_ids())) {}
 
-void AskingBackend::begin_call() {
+void SprintBackend::begin_call() {
     CoreBackend::begin_call();
     bpf_id_changes_.begin_call();
 }
 
-Generation AskingBackend::overall_generation() {
+Generation SprintBackend::overall_generation() {
     return {std::max(module_changes_.generation(), bpf_id_changes_.generation()),
             bpf_id_changes_.peek() == 0 && !may_list_bpf_programs()};
 }
 
-void AskingBackend::resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) {
-    const uint64_t modules = met_modules_ ? module_changes_.generation() : 0;
-    // With no tripwire to trust, the next call would find it changed.
-    const uint64_t bpf = met_bpf_ && bpf_changes_.generation() ? bpf_changes_.peek() : 0;
-    ask(addresses, answers);
+void SprintBackend::resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) {
+    const uint64_t modules = saw_module_ ? module_changes_.generation() : 0;
+    // Without a counter, every poll reports a change, so the answer would not be worth caching.
+    const uint64_t bpf = saw_bpf_ && bpf_changes_.generation() ? bpf_changes_.peek() : 0;
+    sprint_symbols(addresses, answers);
     for (Answer &answer : answers) {
         if (answer.lifetime != Lifetime::modules && answer.lifetime != Lifetime::bpf)
             continue;
         const bool is_bpf = answer.lifetime == Lifetime::bpf;
-        (is_bpf ? met_bpf_ : met_modules_) = true;
+        (is_bpf ? saw_bpf_ : saw_module_) = true;
         answer.generation = is_bpf ? bpf : modules;
         if (answer.generation == 0)
             answer.lifetime = Lifetime::call;
     }
 }
 
-void AskingBackend::add_modules(KernelMap &map, const Scope &scope) {
+void SprintBackend::add_modules(KernelMap &map, const Scope &scope) {
     const size_t first = map.images.size();
     file_.add_modules(map, scope);
     for (size_t i = first; scope.details && i < map.images.size(); ++i)
@@ -82,7 +82,7 @@ void AskingBackend::add_modules(KernelMap &map, const Scope &scope) {
 }
 
 // /proc/kallsyms may not show where a module's text ends, but the size of its last function does.
-void AskingBackend::probe_text_end(Image &image) {
+void SprintBackend::probe_text_end(Image &image) {
     if (!image.module.complete || image.module.text()->range.size != 0)
         return;
     size_t last = image.symbols.size();
@@ -101,7 +101,7 @@ void AskingBackend::probe_text_end(Image &image) {
 }
 
 // bpf() tells where the programs are, and %pS what the kernel calls them.
-void AskingBackend::add_bpf(KernelMap &map, const Scope &scope) {
+void SprintBackend::add_bpf(KernelMap &map, const Scope &scope) {
     const std::optional<bool> listed = kallsyms_lists_bpf();
     if (listed == false)
         return;

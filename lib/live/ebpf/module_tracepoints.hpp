@@ -7,7 +7,7 @@
 namespace ksr {
 
 // Counts the tracepoints module_load and module_free. Both come before their change is complete.
-std::unique_ptr<Tripwire> attach_module_tripwire();
+std::unique_ptr<ChangeCounter> attach_module_counter();
 
 // The times of the same two. A module holds its memory at both: the first comes before its init
 // function runs, and the second after its exit function has.

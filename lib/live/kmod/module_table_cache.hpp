@@ -9,10 +9,10 @@ namespace ksr {
 
 // Copies of the tables of modules that are asked about often. The kernel scans a module's whole
 // table for each address.
-class HotModules {
+class ModuleTableCache {
 public:
     bool empty() const { return tables_by_text_.empty() && worth_copying_.empty(); }
-    void keep_if_from(uint64_t generation);
+    void clear_if_changed(uint64_t generation);
 
     void count(std::span<const Answer> answers);
     std::vector<std::string> take_worth_copying();
@@ -27,7 +27,7 @@ public:
 private:
     uint64_t generation_ = 0;
     std::map<uint64_t, Image> tables_by_text_;
-    std::map<std::string, size_t, std::less<>> questions_;
+    std::map<std::string, size_t, std::less<>> lookups_;
     std::vector<std::string> worth_copying_;
 };
 

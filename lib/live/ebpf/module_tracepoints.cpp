@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "live/ebpf/module_tripwire.hpp"
+#include "live/ebpf/module_tracepoints.hpp"
 
 #include "base/error.hpp"
 #include "base/shared_memory.hpp"
@@ -21,9 +21,9 @@ Fd attach(const Fd &program, const char *tracepoint) {
     return link;
 }
 
-class ModuleTripwire final : public Tripwire {
+class TracepointCounter final : public ChangeCounter {
 public:
-    explicit ModuleTripwire(const Fd &map) : count_(map, sizeof(uint64_t)) {
+    explicit TracepointCounter(const Fd &map) : count_(map, sizeof(uint64_t)) {
         Assembler as;
         as.point_into_map(BPF_REG_1, map, 0);
         as.set(BPF_REG_0, 1);
@@ -98,8 +98,8 @@ ModuleTracepoints::Batch ModuleTracepoints::take() {
     return batch;
 }
 
-std::unique_ptr<Tripwire> attach_module_tripwire() {
-    return std::make_unique<ModuleTripwire>(create_map(sizeof(uint64_t), BPF_F_MMAPABLE));
+std::unique_ptr<ChangeCounter> attach_module_counter() {
+    return std::make_unique<TracepointCounter>(create_map(sizeof(uint64_t), BPF_F_MMAPABLE));
 }
 
 } // namespace ksr

@@ -6,9 +6,9 @@
 
 namespace ksr {
 
-// What the backends that put their questions to the kernel's %pS share. They turn to the file for
-// lists that %pS cannot give.
-class AskingBackend : public CoreBackend {
+// The base of the backends that call the kernel's sprint_symbol(), which is what %pS prints. They
+// read /proc/kallsyms for listings.
+class SprintBackend : public CoreBackend {
 public:
     void begin_call() final;
     Generation overall_generation() final;
@@ -17,32 +17,32 @@ public:
     void add_bpf(KernelMap &map, const Scope &scope) final;
 
 protected:
-    AskingBackend(ChangeDetector::Subject modules, KallsymsBackend &file, bool may_attach);
+    SprintBackend(ChangeDetector::Source modules, KallsymsBackend &file, bool may_attach);
 
     // Gives each answer a lifetime, but no generation.
-    virtual void ask(std::span<const uint64_t> addresses, std::span<Answer> answers) = 0;
+    virtual void sprint_symbols(std::span<const uint64_t> addresses, std::span<Answer> answers) = 0;
 
 private:
     void probe_text_end(Image &image);
 
     KallsymsBackend &file_;
-    // For callers' caches. Ours need no survey: asking again is cheaper than one.
+    // For callers' caches only. For ours, asking the kernel again is cheaper than listing IDs.
     ChangeDetector bpf_id_changes_;
     // Until an answer has had that lifetime, no call pays for its generation.
-    bool met_modules_ = false;
-    bool met_bpf_ = false;
+    bool saw_module_ = false;
+    bool saw_bpf_ = false;
 };
 
 // The kernel's own text for an address, as an answer about the core, a module or BPF code.
-Answer interpret(uint64_t address, const SymbolText &text, ksymres_status status);
+Answer answer_from_text(uint64_t address, const SymbolText &text, ksymres_status status);
 
 constexpr const char *device_path = "/dev/ksymres";
 
 std::unique_ptr<CoreBackend> open_device_backend(KallsymsBackend &file, bool may_attach);
 std::unique_ptr<CoreBackend> open_netlink_backend(KallsymsBackend &file, bool may_attach);
 
-class Namer;
-std::unique_ptr<CoreBackend> open_bpf_backend(std::shared_ptr<Namer> namer, KallsymsBackend &file,
-                                              bool may_attach);
+class LookupProgram;
+std::unique_ptr<CoreBackend> open_bpf_backend(std::shared_ptr<LookupProgram> lookup,
+                                              KallsymsBackend &file, bool may_attach);
 
 } // namespace ksr

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "live/history/watched_kernel.hpp"
+#include "live/history/follow_context.hpp"
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -21,33 +21,33 @@ int64_t time_namespace_offset() {
 
 } // namespace
 
-WatchedKernel::WatchedKernel(Resolver &resolver, SymbolSource &source)
+FollowContext::FollowContext(Resolver &resolver, SymbolSource &source)
     : resolver_(resolver), source_(source), clock_offset_(time_namespace_offset()) {
     poller_ = Fd(epoll_create1(EPOLL_CLOEXEC));
     if (!poller_)
         throw_errno("cannot make a descriptor to poll");
 }
 
-uint64_t WatchedKernel::now() const {
+uint64_t FollowContext::now() const {
     return read_clock(CLOCK_MONOTONIC).count() - clock_offset_;
 }
 
-KernelMap WatchedKernel::map(const Scope &scope) {
+KernelMap FollowContext::map(const Scope &scope) {
     const auto held = resolver_.lock();
     return source_.map(scope);
 }
 
-uint64_t WatchedKernel::module_generation() {
+uint64_t FollowContext::module_generation() {
     const auto held = resolver_.lock();
     return source_.generation(Lifetime::modules);
 }
 
-Generation WatchedKernel::overall_generation() {
+Generation FollowContext::overall_generation() {
     const auto held = resolver_.lock();
     return source_.overall_generation();
 }
 
-void WatchedKernel::wake_on(int descriptor) {
+void FollowContext::wake_on(int descriptor) {
     epoll_event readable{.events = EPOLLIN};
     if (epoll_ctl(poller_.get(), EPOLL_CTL_ADD, descriptor, &readable) != 0)
         throw_errno("cannot poll for the kernel's changes");

@@ -7,9 +7,9 @@
 namespace ksr {
 
 // What the followers of modules and of BPF code share: a live source, a clock, and what to poll.
-class WatchedKernel {
+class FollowContext {
 public:
-    WatchedKernel(Resolver &resolver, SymbolSource &source);
+    FollowContext(Resolver &resolver, SymbolSource &source);
 
     // The kernel's own CLOCK_MONOTONIC, even in a time namespace.
     uint64_t now() const;
@@ -20,7 +20,7 @@ public:
     Generation overall_generation();
 
     int fd() const { return poller_.get(); }
-    // Until it is closed.
+    // Makes fd() readable whenever that descriptor is, until it is closed.
     void wake_on(int descriptor);
 
     // Returns the stay's ID.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "live/ebpf/namer.hpp"
+#include "live/ebpf/lookup_program.hpp"
 
 #include "host/host.hpp"
 #include "live/backend_failure.hpp"
@@ -12,8 +12,8 @@
 namespace ksr {
 namespace {
 
-using Context = Namer::Context;
-using Slot = Namer::Slot;
+using Context = LookupProgram::Context;
+using Slot = LookupProgram::Slot;
 
 constexpr size_t name_size = 48; // at the start of the map
 
@@ -72,7 +72,7 @@ std::string_view text_of(const Slot &slot) {
 
 // We check the capability. The kernel's look-up of _stext checks the user namespace and
 // kptr_restrict.
-Namer::Namer() {
+LookupProgram::LookupProgram() {
     if (!has_cap_syslog())
         throw_access_denied();
     load(1);
@@ -83,7 +83,7 @@ Namer::Namer() {
 
 // A container can hide /proc/modules, so the loader's own symbols must be missing too. One of them
 // has its address taken, and cannot have been inlined.
-bool Namer::kernel_lacks_modules() {
+bool LookupProgram::kernel_lacks_modules() {
     if (!lacks_modules_)
         lacks_modules_ = access("/proc/modules", F_OK) != 0 && address_of("do_free_init") == 0 &&
                          address_of("__module_address") == 0 &&
@@ -91,19 +91,19 @@ bool Namer::kernel_lacks_modules() {
     return *lacks_modules_;
 }
 
-Range Namer::section(std::string_view first, std::string_view last) {
+Range LookupProgram::section(std::string_view first, std::string_view last) {
     const uint64_t start = address_of(first);
     return start != 0 ? Range::between(start, address_of(last)) : Range{};
 }
 
 // A name that the core lacks is looked for among the modules. Every core lists the ends of its
 // text, but _end is the core's only if variables are listed too.
-bool Namer::lists_variables() {
+bool LookupProgram::lists_variables() {
     const Range whole = section("_stext", "_end");
     return whole.size != 0 && whole.contains(address_of("init_task"));
 }
 
-const std::array<Range, 3> &Namer::image() {
+const std::array<Range, 3> &LookupProgram::image() {
     if (!image_)
         image_ = {section("_sinittext", "_einittext"),
                   lists_variables() ? section("_stext", "_end") : Range{},
@@ -112,7 +112,7 @@ const std::array<Range, 3> &Namer::image() {
 }
 
 // The time that the verifier takes grows with the number of slots.
-void Namer::load(size_t slots) {
+void LookupProgram::load(size_t slots) {
     auto mark = std::make_unique<ForkMark>();
     // bpf_snprintf takes its format only from a frozen read-only map.
     const Fd format = create_constant_map({"%pS", sizeof "%pS"});
@@ -123,12 +123,12 @@ void Namer::load(size_t slots) {
     mark_ = std::move(mark);
 }
 
-void Namer::reload_after_fork() {
+void LookupProgram::reload_after_fork() {
     if (mark_->in_child())
         load(slot_count_);
 }
 
-uint64_t Namer::address_of(std::string_view name) {
+uint64_t LookupProgram::address_of(std::string_view name) {
     if (const auto known = addresses_.find(name); known != addresses_.end())
         return known->second;
     if (name.size() >= name_size)
@@ -146,12 +146,12 @@ uint64_t Namer::address_of(std::string_view name) {
     return addresses_[std::string(name)] = result == 0 ? context.addresses[0] : 0;
 }
 
-bool Namer::is_core(uint64_t address) {
+bool LookupProgram::is_core(uint64_t address) {
     return text_.contains(address) ||
            std::ranges::any_of(image(), [&](Range part) { return part.contains(address); });
 }
 
-void Namer::name(std::span<const uint64_t> addresses, std::span<std::string_view> texts) {
+void LookupProgram::name(std::span<const uint64_t> addresses, std::span<std::string_view> texts) {
     // Any other can hit a BUG_ON() in __module_address(): see docs/security.md.
     if (!std::ranges::all_of(addresses, [&](uint64_t address) { return is_safe(address); }))
         throw std::logic_error("eBPF was asked for an address outside the core image");
@@ -169,7 +169,7 @@ void Namer::name(std::span<const uint64_t> addresses, std::span<std::string_view
 }
 
 // The first answer comes soonest from a program of one slot, and long batches from a wide one.
-void Namer::widen_if_worthwhile(size_t count) {
+void LookupProgram::widen_if_worthwhile(size_t count) {
     constexpr size_t runs_that_equal_a_load = 256;
     if (count < 2 || batched_ > runs_that_equal_a_load)
         return;
@@ -183,7 +183,7 @@ void Namer::widen_if_worthwhile(size_t count) {
 }
 
 // bpf_snprintf has three buffers for each CPU, which preempted tasks may be holding.
-void Namer::run(Context &context, Slot *slots) {
+void LookupProgram::run(Context &context, Slot *slots) {
     constexpr int attempts = 100;
     const std::span filled(slots, context.count);
     for (int attempt = 0; attempt < attempts; ++attempt) {
