@@ -24,8 +24,10 @@ int ksymres_history_open(ksymres *resolver, const ksymres_history_options *optio
         require_arguments(resolver && history);
         *history = nullptr;
         const ksymres_history_options given = read_options(options);
-        *history =
-            new ksymres_history{resolver, {resolver->symbolizer, {given.path, given.memory_limit}}};
+        std::unique_ptr<ksymres_history> opened(new ksymres_history{
+            resolver, {resolver->symbolizer, {given.path, given.memory_limit}}});
+        opened->history.start_writing();
+        *history = opened.release();
         return 0;
     });
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "api/boundary.hpp"
 #include "api/handle.hpp"
+#include "base/output_file.hpp"
 #include "core/grammar.hpp"
 
 using namespace ksr;
@@ -10,7 +11,8 @@ namespace {
 SourceRequest request_of(const ksymres_options &options) {
     require(backend_name(options.backend), "the backend is not one that exists");
     require(options.reserved == 0, "a reserved option is set");
-    require_known_flags(options.flags, KSYMRES_OPEN_ATTACH_NOTHING | KSYMRES_OPEN_STAY_PRIVILEGED);
+    require_known_flags(options.flags, KSYMRES_OPEN_ATTACH_NOTHING | KSYMRES_OPEN_STAY_PRIVILEGED |
+                                           KSYMRES_OPEN_GUESS);
     return {.backend = static_cast<ksymres_backend>(options.backend),
             .path = options.path ? std::optional<std::string>(options.path) : std::nullopt,
             .slide = options.slide,
@@ -127,8 +129,9 @@ int ksymres_save_snapshot(ksymres *resolver, const char *path, const uint64_t *h
                           size_t hit_count) {
     return guarded(resolver, [&] {
         require_arguments(resolver && path);
-        resolver->symbolizer.save_snapshot(path, hits ? std::optional(std::span(hits, hit_count))
-                                                      : std::nullopt);
+        OutputFile file(path, OutputFile::Access::owner_only, {resolver->symbolizer.path()});
+        file.replace(resolver->symbolizer.snapshot(hits ? std::optional(std::span(hits, hit_count))
+                                                        : std::nullopt));
         return 0;
     });
 }

@@ -2,7 +2,6 @@
 #include "base/file.hpp"
 
 #include "base/error.hpp"
-#include "base/growing_file.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -14,17 +13,6 @@
 #include <unistd.h>
 
 namespace ksr {
-namespace {
-
-void require_writable(const std::string &path, size_t size) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
-        throw Error(EINVAL, "cannot write " + path + ": it is not a regular file");
-    if (!fits_size_limit(size))
-        throw_errno("cannot write " + path, EFBIG);
-}
-
-} // namespace
 
 Bytes Bytes::from(std::string content) {
     auto owner = std::make_shared<const std::string>(std::move(content));
@@ -102,7 +90,8 @@ bool fits_size_limit(size_t size) {
 
 void replace_file(const std::string &path, std::string_view content, mode_t mode,
                   Durability durability) {
-    require_writable(path, content.size());
+    if (!fits_size_limit(content.size()))
+        throw_errno("cannot write " + path, EFBIG);
     std::string temporary = path + ".XXXXXX";
     const Fd fd(mkostemp(temporary.data(), O_CLOEXEC));
     if (fd && write_all(fd, content) && fchmod(fd.get(), mode) == 0 &&
@@ -114,25 +103,6 @@ void replace_file(const std::string &path, std::string_view content, mode_t mode
     if (fd)
         unlink(temporary.c_str());
     throw_errno("cannot write " + path, code);
-}
-
-Fd begin_file(const std::string &path, std::string_view content, mode_t mode) {
-    require_writable(path, content.size());
-    const auto check = [&](bool succeeded) {
-        if (const int code = errno; !succeeded)
-            throw_errno("cannot write " + path, code);
-    };
-    const std::string folder = path.substr(0, path.rfind('/') + 1) + '.';
-    Fd fd(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
-    check(fd ? write_all(fd, content) : errno == EOPNOTSUPP);
-    check(unlink(path.c_str()) == 0 || errno == ENOENT);
-    if (fd && linkat(AT_FDCWD, ("/proc/self/fd/" + std::to_string(fd.get())).c_str(), AT_FDCWD,
-                     path.c_str(), AT_SYMLINK_FOLLOW) == 0)
-        return fd;
-    // Not every file system has files without a name.
-    fd = Fd(open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
-    check(fd && write_all(fd, content));
-    return fd;
 }
 
 std::string describe_size(size_t bytes) {

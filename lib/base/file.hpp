@@ -40,7 +40,11 @@ std::optional<std::string> try_read_file(const std::string &path);
 // it.
 void prefer_huge_pages(void *start, size_t size);
 
-// Readers see the old file or the whole new one. A durable file also survives a power cut.
+// Writing past RLIMIT_FSIZE raises a signal that would kill our caller.
+bool fits_size_limit(size_t size);
+
+// For ksymres's own files; a user's is an OutputFile. Readers see the old file or the whole new
+// one. A durable file also survives a power cut.
 enum class Durability { disposable, durable };
 void replace_file(const std::string &path, std::string_view content, mode_t mode,
                   Durability durability);

@@ -95,6 +95,31 @@ inline string_view trim(string_view text) {
     return trim_front(trim_back(text));
 }
 
+// Also drops no-break spaces, which mail and web pages make of indentation.
+inline string_view trim_pasted(string_view text) {
+    constexpr string_view no_break_space = "\u00a0";
+    while (!take(text, is_space).empty() || skip(text, no_break_space)) {
+    }
+    while (!take_back(text, is_space).empty() || skip_back(text, no_break_space)) {
+    }
+    return text;
+}
+
+// Takes the first word and the space on both sides of it. Empty if there is none.
+inline string_view take_word(string_view &text) {
+    take(text, is_space);
+    const string_view word = take(text, [](char c) { return !is_space(c); });
+    take(text, is_space);
+    return word;
+}
+
+inline string_view take_last_word(string_view &text) {
+    take_back(text, is_space);
+    const string_view word = take_back(text, [](char c) { return !is_space(c); });
+    take_back(text, is_space);
+    return word;
+}
+
 template <class Keep>
 bool consists_of(string_view text, Keep keep) {
     return !take(text, keep).empty() && text.empty();

@@ -51,6 +51,17 @@ struct Answer {
     Lifetime lifetime = Lifetime::call;
     uint64_t generation = 0; // for that lifetime, from before the kernel was asked
     bool freed = false;      // as KSYMRES_SYMBOL_FREED
+    // The name is likely but not proven. The Resolver gives it only to a caller who wants guesses.
+    bool guessed = false;
+    // Null, or a literal that says why the address is unknown or its name is only a guess. It
+    // follows "ADDRESS is unknown: ".
+    const char *reason = nullptr;
+
+    static Answer unknown(const char *reason) { return {.reason = reason}; }
+    uint16_t symbol_flags() const {
+        return (size ? 0 : KSYMRES_SYMBOL_NO_SIZE) | (freed ? KSYMRES_SYMBOL_FREED : 0) |
+               (guessed ? KSYMRES_SYMBOL_GUESSED : 0);
+    }
 };
 
 } // namespace ksr

@@ -149,6 +149,8 @@ size_t format_symbol(const Symbol &symbol, unsigned flags, std::span<char> buffe
         }
         printer.put("]");
     }
+    if (symbol.flags & KSYMRES_SYMBOL_GUESSED)
+        printer.put(" ?");
     return printer.finish();
 }
 

@@ -66,7 +66,15 @@ Answer MapFinder::find(uint64_t address) const {
     const auto &[range, image, span] = above[-1];
     if (image)
         return image->find(address, range);
-    return answer_of(*span, range);
+    Answer answer = answer_of(*span, range);
+    if (span->is_reach_guessed) {
+        answer.guessed = address != span->start;
+        answer.reason =
+            answer.guessed ? "the length of the BPF code before it is not known" : nullptr;
+        answer.reach =
+            answer.guessed ? Range::between(span->start + 1, range.end()) : Range{address, 1};
+    }
+    return answer;
 }
 
 } // namespace ksr

@@ -57,6 +57,7 @@ struct Span {
     ksymres_status status;
     std::string name;
     std::string module;
+    bool is_reach_guessed = false; // only the byte at `start` is certain
 };
 
 // Empty or zero where the source cannot tell.

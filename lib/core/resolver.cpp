@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "core/resolver.hpp"
 
+#include "base/hex.hpp"
+
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
@@ -225,11 +227,40 @@ void Resolver::ask(Call &call, Symbols symbols) {
 
     answers_.assign(count, {});
     source_.resolve({distinct.data(), count}, answers_);
+    for (size_t i = 0; i < count; ++i)
+        withhold_guess(answers_[i], distinct[i] + call.bias);
 
     if (this_call_.size() > most_call_entries)
         this_call_.clear();
     for (size_t i = 0; i < symbols.size(); ++i)
         fill_or_clear(*symbols[i], remember(call, answers_[position[i]], distinct[position[i]]));
+}
+
+std::string Resolver::reason_of(const Answer &answer) const {
+    if (answer.guessed && !gives_guesses_)
+        return (answer.reason ? answer.reason : "its name cannot be proven") +
+               std::string("; --guess gives the likely name");
+    return answer.status == KSYMRES_STATUS_UNKNOWN && answer.reason ? answer.reason : "";
+}
+
+// Every answer passes through here before it reaches a cache or a caller.
+void Resolver::withhold_guess(Answer &answer, uint64_t address) {
+    const bool withholds = answer.guessed && !gives_guesses_;
+    const bool has_reason = withholds || (answer.status == KSYMRES_STATUS_UNKNOWN && answer.reason);
+    if (has_reason && on_reason_ && std::ranges::count(told_reasons_, answer.reason) == 0) {
+        told_reasons_.push_back(answer.reason);
+        on_reason_(hex(address) + " is unknown: " + reason_of(answer));
+    }
+    if (withholds)
+        answer = {.reach = answer.reach};
+}
+
+std::string Resolver::why_unknown(uint64_t address) {
+    const auto held = lock();
+    Answer answer;
+    if (address >= lowest_)
+        source_.resolve({&address, 1}, {&answer, 1});
+    return reason_of(answer);
 }
 
 Resolver::Entry Resolver::remember(Call &call, const Answer &answer, uint64_t address) {
@@ -255,8 +286,7 @@ Resolver::Entry Resolver::remember(Call &call, const Answer &answer, uint64_t ad
                       .module = strings_.intern(answer.module),
                       .name_length = static_cast<uint32_t>(answer.name.size()),
                       .status = static_cast<uint8_t>(answer.status),
-                      .flags = static_cast<uint16_t>((answer.size ? 0 : KSYMRES_SYMBOL_NO_SIZE) |
-                                                     (answer.freed ? KSYMRES_SYMBOL_FREED : 0))};
+                      .flags = answer.symbol_flags()};
     if (keep && cache)
         cache->insert(entry, address);
     return entry;

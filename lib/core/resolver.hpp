@@ -13,10 +13,21 @@ namespace ksr {
 // Puts the caches in front of a source, and makes it safe to share between threads.
 class Resolver {
 public:
-    explicit Resolver(SymbolSource &source) : lowest_(source.lowest_address()), source_(source) {}
+    // Gets a message about the first address that is unknown for each reason. It is called with
+    // the lock held.
+    using ReasonHandler = std::function<void(std::string_view message)>;
+
+    explicit Resolver(SymbolSource &source, bool gives_guesses = false,
+                      ReasonHandler on_reason = {})
+        : lowest_(source.lowest_address()), gives_guesses_(gives_guesses), source_(source),
+          on_reason_(std::move(on_reason)) {}
 
     // The flags are KSYMRES_RESOLVE_*.
     void resolve(std::span<const uint64_t> addresses, unsigned flags, Symbol *symbols);
+
+    // Asks the source again. Empty if the address has a name, or if nothing more can be said.
+    std::string why_unknown(uint64_t address);
+    bool gives_guesses() const { return gives_guesses_; }
 
     const ksymres_kernel &kernel();
 
@@ -60,6 +71,8 @@ private:
     void resolve_cold(Call &call, Symbols misses);
     void find_or_ask(Call &call, Symbols misses);
     void ask(Call &call, Symbols symbols);
+    std::string reason_of(const Answer &answer) const;
+    void withhold_guess(Answer &answer, uint64_t address);
     Entry remember(Call &call, const Answer &answer, uint64_t address);
     void locate_cold(Call &call, Symbols symbols);
     const Located &find_module(const char *name);
@@ -67,6 +80,7 @@ private:
     // Read without the mutex; the last three only during a visit.
     Readers readers_;
     const uint64_t lowest_;
+    const bool gives_guesses_;
     RangeCache forever_;
     std::atomic<const BucketTable *> core_{};
     std::atomic<const ksymres_kernel *> known_kernel_{};
@@ -78,6 +92,8 @@ private:
 
     std::mutex mutex_;
     SymbolSource &source_;
+    ReasonHandler on_reason_;
+    std::vector<const char *> told_reasons_;
     std::optional<std::unique_ptr<const BucketTable>> offered_core_;
     StringPool strings_;
     RangeCache this_call_;

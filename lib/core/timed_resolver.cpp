@@ -41,7 +41,7 @@ Symbol TimedResolver::describe(const Timeline::Found &found, uint64_t address, u
                   .module = strings_.intern(answer.module),
                   .name_length = static_cast<uint32_t>(answer.name.size()),
                   .status = static_cast<uint8_t>(answer.status),
-                  .flags = static_cast<uint16_t>(answer.size ? 0 : KSYMRES_SYMBOL_NO_SIZE)};
+                  .flags = answer.symbol_flags()};
     if (image && flags & KSYMRES_RESOLVE_LOCATE) {
         symbol.build_id = strings_.intern(image->module.build_id);
         if (const Region *region = image->module.region_of(code, symbol)) {

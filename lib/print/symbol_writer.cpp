@@ -59,6 +59,8 @@ void put_symbol_keys(JsonWriter &json, const ksymres_symbol *symbol, const char 
     json.field("backend", backend);
     if (answer.flags & KSYMRES_SYMBOL_FREED)
         json.field("freed", true);
+    if (answer.flags & KSYMRES_SYMBOL_GUESSED)
+        json.field("guessed", true);
 }
 
 void put_entry_text(Output &output, const ksymres_entry &entry) {

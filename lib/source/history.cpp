@@ -31,7 +31,12 @@ History::History(const Symbolizer &symbolizer, const Options &options)
     const Changes first = follower_->look();
     names_.apply(first);
     if (options.path)
-        file_.emplace(options.path, core, first);
+        file_.emplace(options.path, core, first, options.inputs);
+}
+
+void History::start_writing() {
+    if (file_)
+        file_->start();
 }
 
 History::~History() = default;

@@ -14,13 +14,16 @@ class Follower;
 class History {
 public:
     struct Options {
-        const char *path = nullptr; // of a snapshot to write
-        uint64_t memory_limit = 0;  // zero for the default
+        const char *path = nullptr;      // of a snapshot to write
+        uint64_t memory_limit = 0;       // zero for the default
+        std::vector<std::string> inputs; // files that the snapshot must not replace
     };
 
     History(const Symbolizer &symbolizer, const Options &options);
     ~History();
 
+    // Until this call, which must come before any update, an older snapshot stays as it is.
+    void start_writing();
     int fd() const;
     void update();
     // Completes the snapshot, if one is being written.

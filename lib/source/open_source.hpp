@@ -10,6 +10,8 @@ struct SourceRequest {
     std::optional<std::string> path; // nothing for the running kernel
     uint64_t slide = 0;
     uint64_t flags = 0; // KSYMRES_OPEN_*
+    // Gets a message about the first address that is unknown for each reason.
+    std::function<void(std::string_view)> on_reason;
 };
 
 // The one way to a source of symbols. EINVAL if the request contradicts itself.

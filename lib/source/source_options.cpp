@@ -47,16 +47,18 @@ Symbolizer SourceOptions::open(bool asks_by_time) const {
                                       "kernel, a dump and a snapshot know their own");
     if (!at.empty() && snapshot.empty())
         throw Failure(exit_bad_input, "--at goes with --snapshot, for one saved with --follow");
+    const uint64_t flags = (guess ? KSYMRES_OPEN_GUESS : 0) | (is_long_lived ? 0 : one_shot);
+    const auto on_reason = tells_reasons ? warn : nullptr;
     for (const ksymres_backend each : live_backends)
         if (is_live() && backend == backend_name(each))
-            return Symbolizer({.backend = each, .flags = is_long_lived ? 0 : one_shot});
+            return Symbolizer({.backend = each, .flags = flags, .on_reason = on_reason});
 
     const ksymres_backend kind = !kallsyms.empty()  ? KSYMRES_BACKEND_KALLSYMS
                                  : !vmlinux.empty() ? KSYMRES_BACKEND_VMLINUX
                                  : !vmcore.empty()  ? KSYMRES_BACKEND_VMCORE
                                                     : KSYMRES_BACKEND_SNAPSHOT;
     try {
-        Symbolizer resolver({kind, kallsyms + vmlinux + vmcore + snapshot, parse_slide(slide)});
+        Symbolizer resolver({kind, path(), parse_slide(slide), flags, on_reason});
         if (SymbolSource &source = resolver.source(); source.dump() && !source.omission().empty())
             warn(source.omission());
         if (!at.empty() || (!snapshot.empty() && !asks_by_time))

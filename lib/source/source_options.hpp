@@ -18,8 +18,12 @@ struct SourceOptions {
     std::string vmcore;
     std::string slide;
     std::string at;
+    bool guess = false;
     bool is_long_lived = false; // other runs attach nothing to the kernel
+    bool tells_reasons = true;  // on standard error, once for each reason why an address is unknown
 
+    // The source's file; empty for the running kernel.
+    std::string path() const { return kallsyms + vmlinux + vmcore + snapshot; }
     bool is_live() const {
         return kallsyms.empty() && vmlinux.empty() && snapshot.empty() && vmcore.empty();
     }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "source/symbolizer.hpp"
 
-#include "base/file.hpp"
 #include "core/pattern.hpp"
 #include "saved/snapshot/snapshot.hpp"
 
@@ -25,7 +24,9 @@ Scope union_of(const std::vector<Scope> &scopes) {
 } // namespace
 
 Symbolizer::Symbolizer(const SourceRequest &request)
-    : source_(open_source(request)), resolver_(std::make_unique<Resolver>(*source_)) {}
+    : path_(request.path.value_or("")), source_(open_source(request)),
+      resolver_(std::make_unique<Resolver>(*source_, request.flags & KSYMRES_OPEN_GUESS,
+                                           request.on_reason)) {}
 
 ksymres_backend Symbolizer::backend() const {
     const auto held = resolver_->lock();
@@ -83,12 +84,11 @@ int Symbolizer::lookup_batch(std::span<const char *const> patterns,
     return 0;
 }
 
-void Symbolizer::save_snapshot(const std::string &path,
-                               std::optional<std::span<const uint64_t>> hits) const {
+std::string Symbolizer::snapshot(std::optional<std::span<const uint64_t>> hits) const {
     KernelMap whole = map(Scope::everything());
     if (hits)
         whole = keep_hits(whole, *hits);
-    replace_file(path, serialize_snapshot(whole), 0600, Durability::durable);
+    return serialize_snapshot(whole);
 }
 
 } // namespace ksr

@@ -28,6 +28,10 @@ public:
         resolver_->resolve(addresses, flags, symbols.data());
     }
 
+    // Empty if the address has a name, or if the source can say no more than that it has none.
+    std::string why_unknown(uint64_t address) const { return resolver_->why_unknown(address); }
+    bool gives_guesses() const { return resolver_->gives_guesses(); }
+
     // The patterns are those of ksymres_lookup(); a null one matches all.
     void lookup(const char *pattern, const EntryVisitor &visit) const;
     int lookup_batch(std::span<const char *const> patterns, const MatchVisitor &visit) const;
@@ -41,15 +45,17 @@ public:
     // It shares its tables with the source, but needs no lock.
     KernelMap map(const Scope &scope) const;
 
-    // With hits, only the symbols at those addresses are kept.
-    void save_snapshot(const std::string &path,
-                       std::optional<std::span<const uint64_t>> hits = {}) const;
+    // The content of a snapshot. With hits, only the symbols at those addresses are kept.
+    std::string snapshot(std::optional<std::span<const uint64_t>> hits = {}) const;
+    // Empty for the running kernel.
+    const std::string &path() const { return path_; }
 
     Resolver &resolver() const { return *resolver_; }
     // Hold the resolver's lock for whatever may change it.
     SymbolSource &source() const { return *source_; }
 
 private:
+    std::string path_;
     std::unique_ptr<SymbolSource> source_;
     std::unique_ptr<Resolver> resolver_;
 };

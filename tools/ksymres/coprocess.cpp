@@ -14,15 +14,6 @@ namespace {
 
 constexpr size_t longest_request = 16 << 20;
 
-// Empty at the end.
-std::string_view take_word(std::string_view &text) {
-    const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-    const auto start = std::ranges::find_if_not(text, is_space);
-    const auto end = std::find_if(start, text.end(), is_space);
-    text = {end, text.end()};
-    return {start, end};
-}
-
 uint64_t address_in(std::string_view word) {
     const auto address = word.size() == 16 ? parse_sixteen_digits(word.data()) : std::nullopt;
     if (const auto value = address ? address : parse_hex(word))
@@ -45,6 +36,8 @@ void put_short_record(JsonWriter &json, const ksymres_symbol &symbol) {
         json.field("bpf", true);
     if (symbol.flags & KSYMRES_SYMBOL_FREED)
         json.field("freed", true);
+    if (symbol.flags & KSYMRES_SYMBOL_GUESSED)
+        json.field("guessed", true);
     json.end_object();
 }
 
@@ -89,7 +82,7 @@ private:
         // It is read first, so that no answer is older than the generation that comes with it.
         JsonWriter json(draft_);
         json.begin_object().field("generation", resolver_->generation().number);
-        const std::string_view verb = take_word(request);
+        const std::string_view verb = words::take_word(request);
         if (verb == "resolve")
             resolve(json, request);
         else if (verb == "lookup")
@@ -101,15 +94,15 @@ private:
         else if (verb != "generation")
             throw Error(EINVAL, quote_token(verb) +
                                     " is not resolve, lookup, modules, kernel or generation");
-        if (const std::string_view extra = take_word(request); !extra.empty())
+        if (const std::string_view extra = words::take_word(request); !extra.empty())
             throw Error(EINVAL, "unexpected argument " + quote_token(extra));
         json.end_object().end_line();
     }
 
-    void resolve(JsonWriter &json, std::string_view &words) {
+    void resolve(JsonWriter &json, std::string_view &rest) {
         unsigned flags = 0;
         addresses_.clear();
-        for (std::string_view word; !(word = take_word(words)).empty();)
+        for (std::string_view word; !(word = words::take_word(rest)).empty();)
             if (word == "backtrace")
                 flags |= KSYMRES_RESOLVE_BACKTRACE;
             else if (word == "locate")
@@ -131,9 +124,9 @@ private:
         json.end_array();
     }
 
-    void look_up(JsonWriter &json, std::string_view &words) const {
+    void look_up(JsonWriter &json, std::string_view &rest) const {
         std::vector<std::string> patterns;
-        for (std::string_view word; !(word = take_word(words)).empty();)
+        for (std::string_view word; !(word = words::take_word(rest)).empty();)
             patterns.emplace_back(word);
         std::vector<const char *> pointers(patterns.size());
         std::ranges::transform(patterns, pointers.begin(), [](auto &text) { return text.c_str(); });

@@ -84,6 +84,13 @@ struct ksymres_options {
 #define KSYMRES_OPEN_STAY_PRIVILEGED (1U << 1)
 
 /**
+ * Also gives names that are likely but not proven, such as those of BPF code in a
+ * saved kallsyms file, and marks them with KSYMRES_SYMBOL_GUESSED. Without this,
+ * their addresses are unknown.
+ */
+#define KSYMRES_OPEN_GUESS (1U << 2)
+
+/**
  * Opens a resolver. NULL options mean the running kernel and the best backend.
  * -EPERM: the caller may not see kernel addresses. -EBADMSG: the file is not
  * what `backend` says, or is damaged. -EFBIG: it is past a limit.
@@ -159,6 +166,8 @@ const char *ksymres_region_name(enum ksymres_region region);
  * may now hold other code. %pS still prints it, because ftrace has kept it.
  */
 #define KSYMRES_SYMBOL_FREED (1U << 1)
+/** The name is not proven; see KSYMRES_OPEN_GUESS. ksymres_format() ends its text with " ?". */
+#define KSYMRES_SYMBOL_GUESSED (1U << 2)
 
 /** The answer for one address. If it is unknown, every field but `address` is zero. */
 struct ksymres_symbol {
@@ -290,8 +299,10 @@ int ksymres_watch_read(struct ksymres_watch *watch, ksymres_event_visitor visit,
 /* ---- Snapshots ---- */
 
 /**
- * Saves what the resolver knows to a file of mode 0600, by atomic rename. If
- * `hits` is not NULL, only the symbols at those addresses are kept.
+ * Saves what the resolver knows to a file of mode 0600. An ordinary file is
+ * replaced by atomic rename; a link, device or pipe is written through. If `hits`
+ * is not NULL, only the symbols at those addresses are kept. -EINVAL: the file is
+ * the resolver's own source. -EBUSY: a history is being written to it.
  */
 int ksymres_save_snapshot(struct ksymres *resolver, const char *path, const uint64_t *hits,
                           size_t hit_count);

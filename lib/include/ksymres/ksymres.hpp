@@ -70,11 +70,16 @@ inline std::string to_string(const Symbol &symbol, unsigned flags = 0) {
     return text;
 }
 
+inline bool is_guessed(const Symbol &symbol) noexcept {
+    return symbol.flags & KSYMRES_SYMBOL_GUESSED;
+}
+
 class Resolver {
 public:
+    // The flags are KSYMRES_OPEN_*.
     explicit Resolver(ksymres_backend backend = KSYMRES_BACKEND_AUTO, const char *path = nullptr,
-                      uint64_t slide = 0)
-        : Resolver(ksymres_options{0, path, slide, backend, 0, 0}) {}
+                      uint64_t slide = 0, uint64_t flags = 0)
+        : Resolver(ksymres_options{0, path, slide, backend, 0, flags}) {}
 
     // Sets the size of the options itself.
     explicit Resolver(ksymres_options options) {

@@ -2,11 +2,10 @@
 #include "saved/snapshot/followed_snapshot.hpp"
 
 #include "base/checksum.hpp"
-#include "base/growing_file.hpp"
 #include "saved/kallsyms/kallsyms_text.hpp"
 #include "saved/snapshot/snapshot_fields.hpp"
 
-#include <unistd.h>
+#include <utility>
 
 namespace ksr {
 namespace {
@@ -144,26 +143,31 @@ std::string serialize_changes(const Changes &changes) {
 }
 
 FollowedSnapshotWriter::FollowedSnapshotWriter(std::string path, const KernelMap &core,
-                                               const Changes &first)
-    : path_(std::move(path)), time_(first.time), written_time_(first.time) {
-    const std::string start = serialize_followed_start(core) + serialize_changes(first);
-    file_ = begin_file(path_, start, 0600);
-    size_ = start.size();
+                                               const Changes &first,
+                                               const std::vector<std::string> &inputs)
+    : file_(std::move(path), OutputFile::Access::owner_only, inputs),
+      first_sections_(serialize_followed_start(core) + serialize_changes(first)),
+      size_(first_sections_.size()), time_(first.time), written_time_(first.time) {}
+
+void FollowedSnapshotWriter::start() {
+    file_.replace(std::exchange(first_sections_, {}), Durability::disposable);
+    is_writing_ = true;
 }
 
 void FollowedSnapshotWriter::append(std::string_view bytes) {
     // Later sections would make no sense without this one.
-    Fd file = std::move(file_);
-    if (!file)
+    if (!std::exchange(is_writing_, false))
         return;
     size_ += bytes.size();
     if (size_ > symbol_file_limit)
-        throw StreamError(EFBIG, path_ + " has reached a snapshot's limit of " +
+        throw StreamError(EFBIG, file_.path() + " has reached a snapshot's limit of " +
                                      describe_size(symbol_file_limit) + ", and ends here");
-    const int code = !fits_size_limit(size_) ? EFBIG : write_all(file, bytes) ? 0 : errno;
-    if (code != 0)
-        throw StreamError(code, "cannot write " + path_ + ", which ends here: " + error_text(code));
-    file_ = std::move(file);
+    try {
+        file_.append(bytes);
+    } catch (const StreamError &error) {
+        throw StreamError(error.code(), error.what() + std::string("; the recording ends here"));
+    }
+    is_writing_ = true;
     written_time_ = time_;
 }
 
@@ -177,8 +181,8 @@ void FollowedSnapshotWriter::add(const Changes &changes) {
 void FollowedSnapshotWriter::finish() {
     if (time_ != written_time_)
         append(serialize_changes({time_}));
-    if (file_ && fsync(file_.get()) != 0)
-        throw_errno("cannot write " + path_);
+    if (is_writing_)
+        file_.sync();
 }
 
 } // namespace ksr

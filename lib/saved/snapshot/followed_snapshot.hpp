@@ -4,6 +4,7 @@
 // it.
 #pragma once
 
+#include "base/output_file.hpp"
 #include "core/timeline.hpp"
 
 namespace ksr {
@@ -30,11 +31,11 @@ std::string serialize_changes(const Changes &changes);
 
 class FollowedSnapshotWriter {
 public:
-    // The file appears whole, and has no other name before.
-    FollowedSnapshotWriter(std::string path, const KernelMap &core, const Changes &first);
-    FollowedSnapshotWriter(const FollowedSnapshotWriter &) = delete;
-    FollowedSnapshotWriter &operator=(const FollowedSnapshotWriter &) = delete;
+    // Leaves the file as it is until start().
+    FollowedSnapshotWriter(std::string path, const KernelMap &core, const Changes &first,
+                           const std::vector<std::string> &inputs);
 
+    void start();
     // Time alone is written once a second. After a failure, nothing more is.
     void add(const Changes &changes);
     // Writes the last time too, and waits for the disk.
@@ -43,8 +44,9 @@ public:
 private:
     void append(std::string_view bytes);
 
-    std::string path_;
-    Fd file_;
+    OutputFile file_;
+    std::string first_sections_;
+    bool is_writing_ = false;
     size_t size_ = 0;
     uint64_t time_;
     uint64_t written_time_;

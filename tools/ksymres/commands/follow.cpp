@@ -77,7 +77,9 @@ int follow_kernel(const Symbolizer &resolver, const std::string &path,
     sigset_t blocked;
     Fd signals = command.empty() ? catch_signals(blocked) : Fd();
     // Only the file needs the past.
-    History history(resolver, {.path = path.c_str(), .memory_limit = 1});
+    History history(resolver, {.path = path.c_str(),
+                               .memory_limit = 1,
+                               .inputs = {command.empty() ? "" : command.front()}});
     if (!signals)
         signals = catch_signals(blocked);
     const pid_t child = command.empty() ? 0 : start(command, blocked);
@@ -85,13 +87,10 @@ int follow_kernel(const Symbolizer &resolver, const std::string &path,
         warn("following since " + to_seconds(history.first()) + "; stop with Ctrl-C");
 
     std::array<pollfd, 2> due{{{signals.get(), POLLIN}, {history.fd(), POLLIN}}};
-    std::optional<int> status;
-    while (!status) {
-        if (poll(due.data(), due.size(), -1) > 0 && due[0].revents != 0)
-            status = take_signal(signals, child);
+    const auto record = [&](void (History::*step)()) {
         try {
             if (due[1].fd >= 0)
-                history.update();
+                (history.*step)();
         } catch (const Error &error) {
             if (child == 0)
                 throw;
@@ -99,6 +98,14 @@ int follow_kernel(const Symbolizer &resolver, const std::string &path,
             warn(error.what());
             due[1].fd = -1;
         }
+    };
+    // Only now, so that a command which cannot start leaves an older recording alone.
+    record(&History::start_writing);
+    std::optional<int> status;
+    while (!status) {
+        if (poll(due.data(), due.size(), -1) > 0 && due[0].revents != 0)
+            status = take_signal(signals, child);
+        record(&History::update);
     }
     if (due[1].fd >= 0)
         history.finish();

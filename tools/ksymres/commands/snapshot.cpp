@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/failure.hpp"
+#include "base/output_file.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/commands/follow.hpp"
 #include "ksymres/options/source_flags.hpp"
@@ -78,10 +79,8 @@ Examples:
         try {
             if (follow_)
                 return follow_kernel(resolver, path_, command_);
-            if (hits_.empty())
-                resolver.save_snapshot(path_);
-            else
-                resolver.save_snapshot(path_, read_hits(hits_));
+            OutputFile file(path_, OutputFile::Access::owner_only, {source_.path(), hits_});
+            file.replace(hits_.empty() ? resolver.snapshot() : resolver.snapshot(read_hits(hits_)));
         } catch (const Error &error) {
             const bool denied = error.code() == EPERM || error.code() == EACCES;
             throw Failure(denied ? exit_no_source : exit_bad_input, error.what());

@@ -20,6 +20,7 @@ void declare_source(Flags &flags, SourceOptions &options) {
                  "As of this time on CLOCK_MONOTONIC, in a followed snapshot");
     flags.option("--slide", "N", options.slide,
                  "The KASLR offset to add to --kallsyms or --vmlinux");
+    flags.flag("--guess", options.guess, "Also give likely names that are not proven, marked ' ?'");
 }
 
 void declare_debug_info(Flags &flags, LineOptions &options) {
