@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 # Only the tools use these. Keeping them out of libksymres keeps libiberty's licence out of it too.
-ENGINE_OBJECTS := $(call units,lib/print lib/profile lib/oops/decode lib/oops/report)
+ENGINE_OBJECTS := $(call units,lib/print lib/profile lib/oops/boot lib/oops/decode lib/oops/report)
 LIB_OBJECTS := $(filter-out $(ENGINE_OBJECTS),$(call units,$(wildcard lib/*)))
 ENGINES := $(BUILD)/obj/libengines.a
 STATIC_LIB := $(BUILD)/lib/libksymres.a

@@ -17,7 +17,7 @@ int visit_frame(const TextFrame &frame, ksymres_log_visitor visit, void *context
     size_t used = 0;
     const ksymres_symbol symbol = to_symbol(
         frame, [&](std::string_view text) { return (strings.at(used++) = text).c_str(); });
-    const ksymres_log_frame described{&symbol, explain(frame.doubt), frame.stack, frame.depth,
+    const ksymres_log_frame described{&symbol, explain(frame.defect), frame.stack, frame.depth,
                                       (frame.is_return_address ? KSYMRES_LOG_RETURN_ADDRESS : 0) |
                                           (frame.is_unreliable ? KSYMRES_LOG_UNRELIABLE : 0)};
     return visit(&described, context);

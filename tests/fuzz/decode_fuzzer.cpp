@@ -3,9 +3,9 @@
 // What decode reads: frames in text, a log's boots, and JSON records.
 #include "base/input.hpp"
 #include "fuzz/exercise.hpp"
+#include "oops/boot/log_timeline.hpp"
 #include "oops/decode/symbol_record.hpp"
 #include "oops/text/frame_scanner.hpp"
-#include "oops/text/log_timeline.hpp"
 
 #include <stdexcept>
 

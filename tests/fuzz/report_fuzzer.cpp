@@ -10,13 +10,14 @@
 
 namespace {
 
-void check_code(const ksr::Code &code, const ksr::Dialect &dialect, std::string_view other_bytes) {
+void check_code(const ksr::Code &code, const ksr::OopsFormat &format,
+                std::string_view other_bytes) {
     const auto no_name = [](uint64_t) { return std::string(); };
-    const auto lines = ksr::disassemble(code, dialect, {"zed", 20, 40, {}, no_name, no_name});
+    const auto lines = ksr::disassemble(code, format, {"zed", 20, 40, {}, no_name, no_name});
     fuzz::check(std::ranges::count_if(lines, [](auto &line) { return line.starts_with("=>"); }) ==
                 1);
-    if (dialect.slide_from_code)
-        dialect.slide_from_code(code.bytes, other_bytes, {0xffffffff81000000, 1 << 28});
+    if (format.slide_from_code)
+        format.slide_from_code(code.bytes, other_bytes, {0xffffffff81000000, 1 << 28});
 }
 
 } // namespace
@@ -28,12 +29,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         ksr::out_of_tree_modules(line);
         ksr::read_counter_line(line);
         ksr::read_fault_line(line);
-        for (const ksr::Dialect *dialect : {&ksr::x86_64_dialect, &ksr::arm64_dialect}) {
-            for (const ksr::Register &each : ksr::read_registers(line, *dialect))
+        for (const ksr::OopsFormat *format : {&ksr::x86_64_dialect, &ksr::arm64_dialect}) {
+            for (const ksr::Register &each : ksr::read_registers(line, *format))
                 fuzz::check(
-                    !ksr::Explainer({dialect->target}).explain(each.value).description.empty());
-            if (const auto code = ksr::read_code_line(line, *dialect))
-                check_code(*code, *dialect, text);
+                    !ksr::Explainer({format->target}).explain(each.value).description.empty());
+            if (const auto code = ksr::read_code_line(line, *format))
+                check_code(*code, *format, text);
         }
     }
     return 0;

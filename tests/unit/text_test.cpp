@@ -146,11 +146,14 @@ TEST_F(Annotating, NamesNothingInTextFromAnotherBoot) {
               "Kernel Offset: disabled\nvfs_read+0x17/0x90");
 }
 
-TEST(LogOrigin, ContradictsOnlyAnotherKernelOrBoot) {
+TEST(LogBoot, ContradictsOnlyAnotherKernelOrBoot) {
     const ksymres_kernel kernel{"6.1.0-9-amd64", nullptr, "01234567-89ab-cdef-0123-456789abcdef",
                                 0xffffffff82a00000};
     const auto is_foreign = [&](std::string_view line) {
-        return contradiction(find_clues(line).at(0), kernel).has_value();
+        LogTimeline timeline;
+        timeline.read(line);
+        const Boot &boot = timeline.boot_at(0);
+        return boot.contradicts_build(kernel) || boot.contradicts_boot(kernel);
     };
     EXPECT_FALSE(is_foreign("[0.0] Linux version 6.1.0-9-amd64 (builder)"));
     EXPECT_TRUE(is_foreign("CPU: 1 PID: 7 Comm: a Tainted: G        W  OE      6.1.0-8-amd64 #1"));

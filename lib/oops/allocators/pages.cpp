@@ -8,10 +8,10 @@
 namespace ksr {
 namespace {
 
-class PageFinder final : public RecordFinder {
+class PageFinder final : public AllocationFinder {
 public:
-    PageFinder(Records &records, const MemoryLayout &layout)
-        : records_(records), first_frame_(layout.first_frame) {
+    PageFinder(StructReader &reader, const MemoryLayout &layout)
+        : reader_(reader), first_frame_(layout.first_frame) {
         const uint64_t frames = layout.frames ? layout.frames : count_frames(layout);
         direct_map_ = {layout.direct_map, frames * frame_size_};
         pages_ = {layout.pages, frames * struct_size_};
@@ -37,9 +37,9 @@ public:
 
 private:
     uint64_t count_frames(const MemoryLayout &layout) {
-        return records_.address_of("max_pfn")
-                   ? records_.variable("max_pfn") - first_frame_
-                   : (records_.variable("high_memory") - layout.direct_map) / frame_size_;
+        return reader_.address_of("max_pfn")
+                   ? reader_.variable("max_pfn") - first_frame_
+                   : (reader_.variable("high_memory") - layout.direct_map) / frame_size_;
     }
 
     static Explanation describe_page(uint64_t frame, uint64_t offset) {
@@ -64,7 +64,7 @@ private:
     // The tail of a compound page has its lowest bit set, in the head's address or, in newer
     // kernels, in a mask that gives that address.
     uint64_t head_of(uint64_t page) {
-        const uint64_t link = records_.read(page, head_link_);
+        const uint64_t link = reader_.read(page, head_link_);
         if (link % 2 == 0)
             return page;
         const uint64_t head = link < page ? link - 1 : page & link;
@@ -72,41 +72,40 @@ private:
     }
 
     bool has_flag(uint64_t page, std::optional<uint64_t> bit) {
-        return bit && records_.word(page) >> *bit & 1;
+        return bit && reader_.word(page) >> *bit & 1;
     }
 
     // It was a flag until Linux 6.10, then a cleared bit of the type, and from 6.12 its top byte.
     bool is_slab(uint64_t head) {
         if (slab_flag_ && *slab_flag_ < 64)
             return has_flag(head, slab_flag_);
-        const uint32_t type = records_.read(head, records_.field("page", "page_type"));
+        const uint32_t type = reader_.read(head, reader_.field("page", "page_type"));
         return slab_type_ ? type >> 24 == *slab_type_ : slab_flag_ == ~type;
     }
 
     // Every live cache is on one list, and a stale pointer's neighbour does not point back.
     bool is_cache(uint64_t cache) {
-        const uint64_t link = cache + records_.field("kmem_cache", "list").offset;
+        const uint64_t link = cache + reader_.field("kmem_cache", "list").offset;
         return direct_map_.contains(cache) &&
-               records_.read(records_.word(link), records_.field("list_head", "prev")) == link;
+               reader_.read(reader_.word(link), reader_.field("list_head", "prev")) == link;
     }
 
     Finding find_object(uint64_t slab, uint64_t address) try {
         constexpr size_t longest_name = 64;
-        const auto member = [&](const char *name) { return records_.field("kmem_cache", name); };
-        const Field cache_link = records_.field("slab", "slab_cache");
-        const uint64_t cache = records_.read(slab, cache_link);
+        const auto member = [&](const char *name) { return reader_.field("kmem_cache", name); };
+        const Field cache_link = reader_.field("slab", "slab_cache");
+        const uint64_t cache = reader_.read(slab, cache_link);
         if (!is_cache(cache))
             return std::nullopt;
-        const std::string name = records_.text(records_.read(cache, member("name")), longest_name);
-        const uint64_t stride = records_.read(cache, member("size"));
-        const uint64_t size = records_.read(cache, member("object_size"));
-        const uint64_t padding = records_.read(cache, member("red_left_pad"));
-        const uint64_t count =
-            records_.read(slab, records_.field("slab", "counters")) >> 16 & 0x7fff;
+        const std::string name = reader_.text(reader_.read(cache, member("name")), longest_name);
+        const uint64_t stride = reader_.read(cache, member("size"));
+        const uint64_t size = reader_.read(cache, member("object_size"));
+        const uint64_t padding = reader_.read(cache, member("red_left_pad"));
+        const uint64_t count = reader_.read(slab, reader_.field("slab", "counters")) >> 16 & 0x7fff;
         // KFENCE puts a lone object at either end of a page that it marks as a slab.
         const bool may_be_fenced = count == 1 && !has_flag(slab, head_flag_) &&
-                                   records_.find_field("kfence_metadata", "addr");
-        if (stride == 0 || !is_slab(slab) || records_.read(slab, cache_link) != cache)
+                                   reader_.find_field("kfence_metadata", "addr");
+        if (stride == 0 || !is_slab(slab) || reader_.read(slab, cache_link) != cache)
             return std::nullopt;
 
         const uint64_t base =
@@ -128,36 +127,35 @@ private:
         }
         found.description += " the slab cache " + printable(name);
         return found;
-    } catch (const NoRecord &) {
+    } catch (const Unreadable &) {
         return std::nullopt;
     }
 
     Field find_head_link() {
-        const auto link = records_.find_field("page", "compound_info");
-        return link ? *link : records_.field("page", "compound_head");
+        const auto link = reader_.find_field("page", "compound_info");
+        return link ? *link : reader_.field("page", "compound_head");
     }
 
-    Records &records_;
+    StructReader &reader_;
     const int64_t first_frame_;
-    const uint64_t frame_size_ = records_.page_size();
-    const uint64_t struct_size_ = records_.size_of("page");
+    const uint64_t frame_size_ = reader_.page_size();
+    const uint64_t struct_size_ = reader_.size_of("page");
     const Field head_link_ = find_head_link();
-    const std::optional<uint64_t> head_flag_ = records_.find_constant("PG_head"),
-                                  reserved_flag_ = records_.find_constant("PG_reserved"),
-                                  slab_flag_ = records_.find_constant("PG_slab"),
-                                  slab_type_ = records_.find_constant("PGTY_slab");
+    const std::optional<uint64_t> head_flag_ = reader_.find_constant("PG_head"),
+                                  reserved_flag_ = reader_.find_constant("PG_reserved"),
+                                  slab_flag_ = reader_.find_constant("PG_slab"),
+                                  slab_type_ = reader_.find_constant("PGTY_slab");
     Range direct_map_;
     Range pages_;
 };
 
 } // namespace
 
-std::unique_ptr<RecordFinder> make_page_finder(const FinderInputs &inputs) {
-    const auto layout =
-        inputs.machine.layout ? inputs.machine.layout(inputs.records) : std::nullopt;
+std::unique_ptr<AllocationFinder> make_page_finder(const FinderInputs &inputs) {
+    const auto layout = inputs.machine.layout ? inputs.machine.layout(inputs.reader) : std::nullopt;
     if (!layout)
-        throw NoRecord();
-    return std::make_unique<PageFinder>(inputs.records, *layout);
+        throw Unreadable();
+    return std::make_unique<PageFinder>(inputs.reader, *layout);
 }
 
 } // namespace ksr

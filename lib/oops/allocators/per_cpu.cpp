@@ -18,25 +18,25 @@ struct Area {
     std::optional<Variables> variables; // read when first needed
 };
 
-class PerCpuFinder final : public RecordFinder {
+class PerCpuFinder final : public AllocationFinder {
 public:
     explicit PerCpuFinder(const FinderInputs &inputs)
-        : records_(inputs.records), names_(inputs.names), cpus_(records_.cpus()) {
-        if (records_.has_data_symbols()) {
+        : reader_(inputs.reader), names_(inputs.names), cpus_(reader_.cpus()) {
+        if (reader_.has_data_symbols()) {
             // The start is zero on x86-64 before Linux 6.15.
-            const uint64_t start = records_.address_of("__per_cpu_start");
-            areas_.push_back({Range::between(start, records_.require("__per_cpu_end")), "vmlinux"});
+            const uint64_t start = reader_.address_of("__per_cpu_start");
+            areas_.push_back({Range::between(start, reader_.require("__per_cpu_end")), "vmlinux"});
         } else {
             add_typed_variables();
         }
         try {
             add_modules();
-        } catch (const NoRecord &) {
+        } catch (const Unreadable &) {
             // There is no support for modules, or one went away meanwhile.
         }
         try {
-            add_chunks(records_.variable("pcpu_base_addr") - areas_.front().range.start);
-        } catch (const NoRecord &) {
+            add_chunks(reader_.variable("pcpu_base_addr") - areas_.front().range.start);
+        } catch (const Unreadable &) {
             // The same for a chunk. Without KALLSYMS_ALL, none can be found.
         }
     }
@@ -52,12 +52,12 @@ public:
 private:
     // BTF has the offsets of most variables, and one that is exported shows where those start.
     void add_typed_variables() {
-        const auto typed = records_.types().per_cpu_variables();
+        const auto typed = reader_.types().per_cpu_variables();
         const auto known =
             std::ranges::find(typed, "kstat", [](const auto &each) { return each.first; });
         if (known == typed.end())
-            throw NoRecord();
-        const uint64_t start = records_.require("kstat") - known->second.offset;
+            throw Unreadable();
+        const uint64_t start = reader_.require("kstat") - known->second.offset;
         Area area{{start, 0}, "vmlinux", Variables()};
         for (const auto &[name, place] : typed) {
             area.range.size = std::max<uint64_t>(area.range.size, place.offset + place.size);
@@ -69,42 +69,42 @@ private:
 
     uint64_t module_list() {
         constexpr unsigned most_modules = 1 << 16;
-        if (records_.has_data_symbols())
-            return records_.require("modules");
+        if (reader_.has_data_symbols())
+            return reader_.require("modules");
         // A module points to itself. The one link of their ring that is in none is the head.
-        const Field link = records_.field("module", "list"),
-                    itself = records_.field("module", "mkobj.mod");
-        uint64_t module = records_.leads.any_module();
-        for (unsigned i = 0; i < most_modules && records_.read(module, itself) == module; ++i)
-            module = records_.word(module + link.offset) - link.offset;
+        const Field link = reader_.field("module", "list"),
+                    itself = reader_.field("module", "mkobj.mod");
+        uint64_t module = reader_.hints.any_module();
+        for (unsigned i = 0; i < most_modules && reader_.read(module, itself) == module; ++i)
+            module = reader_.word(module + link.offset) - link.offset;
         return module + link.offset;
     }
 
     void add_modules() {
-        const auto member = [&](const char *name) { return records_.field("module", name); };
-        records_.visit_list(module_list(), member("list"), [&](uint64_t module) {
-            if (const uint64_t size = records_.read(module, member("percpu_size")))
+        const auto member = [&](const char *name) { return reader_.field("module", name); };
+        reader_.visit_list(module_list(), member("list"), [&](uint64_t module) {
+            if (const uint64_t size = reader_.read(module, member("percpu_size")))
                 areas_.push_back(
-                    {{records_.read(module, member("percpu")), size},
-                     records_.text(module + member("name").offset, member("name").size)});
+                    {{reader_.read(module, member("percpu")), size},
+                     reader_.text(module + member("name").offset, member("name").size)});
         });
     }
 
     void add_chunks(uint64_t symbol_to_chunk) {
         constexpr uint32_t most_lists = 64;
-        const auto member = [&](const char *name) { return records_.field("pcpu_chunk", name); };
-        const uint64_t lists = records_.variable("pcpu_chunk_lists");
-        for (uint32_t i = 0; i < std::min(records_.int_variable("pcpu_nr_slots"), most_lists); ++i)
-            records_.visit_list(
-                lists + i * records_.size_of("list_head"), member("list"), [&](uint64_t chunk) {
+        const auto member = [&](const char *name) { return reader_.field("pcpu_chunk", name); };
+        const uint64_t lists = reader_.variable("pcpu_chunk_lists");
+        for (uint32_t i = 0; i < std::min(reader_.int_variable("pcpu_nr_slots"), most_lists); ++i)
+            reader_.visit_list(
+                lists + i * reader_.size_of("list_head"), member("list"), [&](uint64_t chunk) {
                     // The first chunk shares its end pages with other memory.
                     const uint64_t base =
-                        records_.read(chunk, member("base_addr")) - symbol_to_chunk;
+                        reader_.read(chunk, member("base_addr")) - symbol_to_chunk;
                     const uint64_t size =
-                        records_.read(chunk, member("nr_pages")) * records_.page_size();
+                        reader_.read(chunk, member("nr_pages")) * reader_.page_size();
                     areas_.push_back(
-                        {Range::between(base + records_.read(chunk, member("start_offset")),
-                                        base + size - records_.read(chunk, member("end_offset")))});
+                        {Range::between(base + reader_.read(chunk, member("start_offset")),
+                                        base + size - reader_.read(chunk, member("end_offset")))});
                 });
     }
 
@@ -147,15 +147,15 @@ private:
         return *area.variables;
     }
 
-    Records &records_;
+    StructReader &reader_;
     Names &names_;
-    const std::vector<Records::Cpu> &cpus_;
+    const std::vector<StructReader::Cpu> &cpus_;
     std::vector<Area> areas_; // a module's area comes before the chunk that holds it
 };
 
 } // namespace
 
-std::unique_ptr<RecordFinder> make_per_cpu_finder(const FinderInputs &inputs) {
+std::unique_ptr<AllocationFinder> make_per_cpu_finder(const FinderInputs &inputs) {
     return std::make_unique<PerCpuFinder>(inputs);
 }
 

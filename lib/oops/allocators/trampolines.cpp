@@ -15,15 +15,15 @@ struct Trampoline {
     uint64_t handler = 0;
 };
 
-class TrampolineFinder final : public RecordFinder {
+class TrampolineFinder final : public AllocationFinder {
 public:
     explicit TrampolineFinder(const FinderInputs &inputs)
-        : records_(inputs.records), names_(inputs.names) {
+        : reader_(inputs.reader), names_(inputs.names) {
         for (const auto add : {&TrampolineFinder::add_ftrace, &TrampolineFinder::add_kprobes,
                                &TrampolineFinder::add_bpf}) {
             try {
                 (this->*add)();
-            } catch (const NoRecord &) {
+            } catch (const Unreadable &) {
                 // Each is a build option.
             }
         }
@@ -45,31 +45,31 @@ public:
 
 private:
     void add_ftrace() {
-        const auto member = [&](const char *name) { return records_.field("ftrace_ops", name); };
-        records_.visit_list(
-            records_.require("ftrace_ops_trampoline_list"), member("list"), [&](uint64_t ops) {
-                all_.push_back({{records_.read(ops, member("trampoline")),
-                                 records_.read(ops, member("trampoline_size"))},
+        const auto member = [&](const char *name) { return reader_.field("ftrace_ops", name); };
+        reader_.visit_list(
+            reader_.require("ftrace_ops_trampoline_list"), member("list"), [&](uint64_t ops) {
+                all_.push_back({{reader_.read(ops, member("trampoline")),
+                                 reader_.read(ops, member("trampoline_size"))},
                                 "ftrace",
-                                only_function(records_.read(ops, member("func_hash"))),
-                                records_.read(ops, member("func"))});
+                                only_function(reader_.read(ops, member("func_hash"))),
+                                reader_.read(ops, member("func"))});
             });
     }
 
     uint64_t only_function(uint64_t hashes) {
         constexpr uint64_t most_bits = 12;
-        const auto member = [&](const char *name) { return records_.field("ftrace_hash", name); };
+        const auto member = [&](const char *name) { return reader_.field("ftrace_hash", name); };
         const uint64_t filter =
-            records_.read(hashes, records_.field("ftrace_ops_hash", "filter_hash"));
-        if (filter == 0 || records_.read(filter, member("count")) != 1)
+            reader_.read(hashes, reader_.field("ftrace_ops_hash", "filter_hash"));
+        if (filter == 0 || reader_.read(filter, member("count")) != 1)
             return 0;
-        const uint64_t bits = std::min(records_.read(filter, member("size_bits")), most_bits);
+        const uint64_t bits = std::min(reader_.read(filter, member("size_bits")), most_bits);
         uint64_t function = 0;
-        records_.visit_table(records_.read(filter, member("buckets")), size_t{1} << bits,
-                             records_.field("ftrace_func_entry", "hlist"), [&](uint64_t entry) {
-                                 function = records_.read(
-                                     entry, records_.field("ftrace_func_entry", "ip"));
-                             });
+        reader_.visit_table(reader_.read(filter, member("buckets")), size_t{1} << bits,
+                            reader_.field("ftrace_func_entry", "hlist"), [&](uint64_t entry) {
+                                function =
+                                    reader_.read(entry, reader_.field("ftrace_func_entry", "ip"));
+                            });
         return function;
     }
 
@@ -78,40 +78,40 @@ private:
     void add_kprobes() {
         std::optional<Field> slot;
         for (const char *name : {"ainsn.insn", "ainsn.xol_insn", "ainsn.api.insn"})
-            slot = slot ? slot : records_.find_field("kprobe", name);
+            slot = slot ? slot : reader_.find_field("kprobe", name);
         add_slots("kprobe_insn_slots", slot);
-        add_slots("kprobe_optinsn_slots", records_.find_field("optimized_kprobe", "optinsn.insn"));
+        add_slots("kprobe_optinsn_slots", reader_.find_field("optimized_kprobe", "optinsn.insn"));
     }
 
     void add_slots(const char *cache_name, std::optional<Field> slot) {
-        const uint64_t cache = records_.require(cache_name);
+        const uint64_t cache = reader_.require(cache_name);
         std::vector<Range> pages;
-        records_.visit_list(
-            cache + records_.field("kprobe_insn_cache", "pages").offset,
-            records_.field("kprobe_insn_page", "list"), [&](uint64_t page) {
-                pages.push_back({records_.read(page, records_.field("kprobe_insn_page", "insns")),
-                                 records_.page_size()});
-            });
+        reader_.visit_list(cache + reader_.field("kprobe_insn_cache", "pages").offset,
+                           reader_.field("kprobe_insn_page", "list"), [&](uint64_t page) {
+                               pages.push_back(
+                                   {reader_.read(page, reader_.field("kprobe_insn_page", "insns")),
+                                    reader_.page_size()});
+                           });
         if (slot && !pages.empty()) {
             constexpr size_t buckets = 64;
             const uint64_t size =
-                records_.read(cache, records_.field("kprobe_insn_cache", "insn_size")) *
-                records_.field("kprobe", "opcode").size;
+                reader_.read(cache, reader_.field("kprobe_insn_cache", "insn_size")) *
+                reader_.field("kprobe", "opcode").size;
             const auto add_probe = [&](uint64_t probe) {
                 // Only the probes that the kernel itself allocates can be optimized, and are as
                 // large.
-                if (slot->offset >= records_.size_of("kprobe") &&
-                    records_.read(probe, records_.field("kprobe", "pre_handler")) !=
-                        records_.address_of("aggr_pre_handler"))
+                if (slot->offset >= reader_.size_of("kprobe") &&
+                    reader_.read(probe, reader_.field("kprobe", "pre_handler")) !=
+                        reader_.address_of("aggr_pre_handler"))
                     return;
-                const uint64_t start = records_.read(probe, *slot);
+                const uint64_t start = reader_.read(probe, *slot);
                 if (std::ranges::any_of(pages, [&](Range page) { return page.contains(start); }))
                     all_.push_back({{start, size},
                                     "kprobe",
-                                    records_.read(probe, records_.field("kprobe", "addr"))});
+                                    reader_.read(probe, reader_.field("kprobe", "addr"))});
             };
-            records_.visit_table(records_.require("kprobe_table"), buckets,
-                                 records_.field("kprobe", "hlist"), add_probe);
+            reader_.visit_table(reader_.require("kprobe_table"), buckets,
+                                reader_.field("kprobe", "hlist"), add_probe);
         }
         for (const Range page : pages)
             all_.push_back({page, "kprobe"});
@@ -120,27 +120,26 @@ private:
     void add_bpf() {
         constexpr size_t buckets = 1024;
         // Newer kernels have two tables: one by key, and one by address.
-        const auto key_link = records_.find_field("bpf_trampoline", "hlist_key");
+        const auto key_link = reader_.find_field("bpf_trampoline", "hlist_key");
         const auto add = [&](uint64_t trampoline) {
             const uint64_t image =
-                records_.read(trampoline, records_.field("bpf_trampoline", "cur_image"));
+                reader_.read(trampoline, reader_.field("bpf_trampoline", "cur_image"));
             if (image == 0)
                 return;
-            const auto place = records_.find_field("bpf_trampoline", "ip");
+            const auto place = reader_.find_field("bpf_trampoline", "ip");
             all_.push_back(
-                {Range::between(
-                     records_.read(image, records_.field("bpf_tramp_image", "ksym.start")),
-                     records_.read(image, records_.field("bpf_tramp_image", "ksym.end"))),
+                {Range::between(reader_.read(image, reader_.field("bpf_tramp_image", "ksym.start")),
+                                reader_.read(image, reader_.field("bpf_tramp_image", "ksym.end"))),
                  "bpf",
-                 records_.read(trampoline,
-                               place ? *place : records_.field("bpf_trampoline", "func.addr"))});
+                 reader_.read(trampoline,
+                              place ? *place : reader_.field("bpf_trampoline", "func.addr"))});
         };
-        records_.visit_table(
-            records_.require(key_link ? "trampoline_key_table" : "trampoline_table"), buckets,
-            key_link ? *key_link : records_.field("bpf_trampoline", "hlist"), add);
+        reader_.visit_table(reader_.require(key_link ? "trampoline_key_table" : "trampoline_table"),
+                            buckets,
+                            key_link ? *key_link : reader_.field("bpf_trampoline", "hlist"), add);
     }
 
-    Records &records_;
+    StructReader &reader_;
     Names &names_;
     std::vector<Trampoline> all_; // a slot comes before the page that holds it
 };
@@ -165,7 +164,7 @@ Explanation describe_trampoline(std::string_view type, uint64_t start, uint64_t 
     return found;
 }
 
-std::unique_ptr<RecordFinder> make_trampoline_finder(const FinderInputs &inputs) {
+std::unique_ptr<AllocationFinder> make_trampoline_finder(const FinderInputs &inputs) {
     return std::make_unique<TrampolineFinder>(inputs);
 }
 

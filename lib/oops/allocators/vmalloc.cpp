@@ -16,30 +16,30 @@ const char *trampoline_made_by(const std::string &function) {
                : nullptr;
 }
 
-class VmallocFinder final : public RecordFinder {
+class VmallocFinder final : public AllocationFinder {
 public:
     explicit VmallocFinder(const FinderInputs &inputs)
-        : records_(inputs.records), names_(inputs.names) {
+        : reader_(inputs.reader), names_(inputs.names) {
         // One tree became several in Linux 6.9.
-        if (const uint64_t root = records_.address_of("vmap_area_root")) {
+        if (const uint64_t root = reader_.address_of("vmap_area_root")) {
             roots_.push_back(root);
             return;
         }
         // Without KALLSYMS_ALL, VMCOREINFO leads to a list of that tree's areas.
-        if ((list_ = records_.address_of("vmap_area_list")))
+        if ((list_ = reader_.address_of("vmap_area_list")))
             return;
         constexpr uint32_t most_nodes = 128;
         const uint64_t first =
-            records_.variable("vmap_nodes") + records_.field("vmap_node", "busy.root").offset;
-        for (uint32_t i = 0; i < std::min(records_.int_variable("nr_vmap_nodes"), most_nodes); ++i)
-            roots_.push_back(first + i * records_.size_of("vmap_node"));
+            reader_.variable("vmap_nodes") + reader_.field("vmap_node", "busy.root").offset;
+        for (uint32_t i = 0; i < std::min(reader_.int_variable("nr_vmap_nodes"), most_nodes); ++i)
+            roots_.push_back(first + i * reader_.size_of("vmap_node"));
     }
 
     Finding find(uint64_t address) override {
         if (list_)
             return search(root_above_list(), address);
         for (const uint64_t root : roots_)
-            if (Finding found = search(records_.word(root), address))
+            if (Finding found = search(reader_.word(root), address))
                 return found;
         return std::nullopt;
     }
@@ -50,24 +50,24 @@ private:
     uint64_t root_above_list() {
         constexpr uint64_t colour_bits = 3;
         uint64_t node =
-            records_.word(list_) - records_.field("vmap_area", "list").offset + node_.offset;
+            reader_.word(list_) - reader_.field("vmap_area", "list").offset + node_.offset;
         for (unsigned depth = 0; depth < deepest; ++depth) {
-            const uint64_t parent = records_.word(node) & ~colour_bits;
+            const uint64_t parent = reader_.word(node) & ~colour_bits;
             if (parent == 0)
                 return node;
             node = parent;
         }
-        throw NoRecord();
+        throw Unreadable();
     }
 
     Finding search(uint64_t node, uint64_t address) {
         for (unsigned depth = 0; node != 0 && depth < deepest; ++depth) {
             const uint64_t area = node - node_.offset;
-            const uint64_t start = records_.read(area, start_);
+            const uint64_t start = reader_.read(area, start_);
             if (address < start)
-                node = records_.read(node, left_);
-            else if (const uint64_t end = records_.read(area, end_); address >= end)
-                node = records_.read(node, right_);
+                node = reader_.read(node, left_);
+            else if (const uint64_t end = reader_.read(area, end_); address >= end)
+                node = reader_.read(node, right_);
             else
                 return describe(area, Range::between(start, end), address);
         }
@@ -75,16 +75,16 @@ private:
     }
 
     Finding describe(uint64_t area, Range range, uint64_t address) {
-        const auto member = [&](const char *name) { return records_.field("vm_struct", name); };
+        const auto member = [&](const char *name) { return reader_.field("vm_struct", name); };
         // The areas of vm_map_ram() have none.
-        const uint64_t vm = records_.read(area, records_.field("vmap_area", "vm"));
-        const uint64_t flags = vm ? records_.read(vm, member("flags")) : vm_no_guard;
-        const uint64_t caller = vm ? records_.read(vm, member("caller")) : 0;
-        if ((vm && records_.read(vm, member("addr")) != range.start) ||
-            records_.read(area, start_) != range.start)
+        const uint64_t vm = reader_.read(area, reader_.field("vmap_area", "vm"));
+        const uint64_t flags = vm ? reader_.read(vm, member("flags")) : vm_no_guard;
+        const uint64_t caller = vm ? reader_.read(vm, member("caller")) : 0;
+        if ((vm && reader_.read(vm, member("addr")) != range.start) ||
+            reader_.read(area, start_) != range.start)
             return std::nullopt;
         if (!(flags & vm_no_guard))
-            range.size -= records_.page_size();
+            range.size -= reader_.page_size();
 
         // The lists of trampolines were not there to be read, or they would have had this one.
         if (const char *type = trampoline_made_by(names_.function_at(caller));
@@ -107,20 +107,20 @@ private:
         return found;
     }
 
-    Records &records_;
+    StructReader &reader_;
     Names &names_;
     std::vector<uint64_t> roots_;
     uint64_t list_ = 0;
-    const Field node_ = records_.field("vmap_area", "rb_node");
-    const Field start_ = records_.field("vmap_area", "va_start");
-    const Field end_ = records_.field("vmap_area", "va_end");
-    const Field left_ = records_.field("rb_node", "rb_left");
-    const Field right_ = records_.field("rb_node", "rb_right");
+    const Field node_ = reader_.field("vmap_area", "rb_node");
+    const Field start_ = reader_.field("vmap_area", "va_start");
+    const Field end_ = reader_.field("vmap_area", "va_end");
+    const Field left_ = reader_.field("rb_node", "rb_left");
+    const Field right_ = reader_.field("rb_node", "rb_right");
 };
 
 } // namespace
 
-std::unique_ptr<RecordFinder> make_vmalloc_finder(const FinderInputs &inputs) {
+std::unique_ptr<AllocationFinder> make_vmalloc_finder(const FinderInputs &inputs) {
     return std::make_unique<VmallocFinder>(inputs);
 }
 

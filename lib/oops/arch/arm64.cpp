@@ -2,8 +2,8 @@
 //
 // The ranges are those of the kernel's arch/arm64/include/asm/memory.h.
 #include "core/answer.hpp"
-#include "oops/allocators/records.hpp"
-#include "oops/pointer/machine.hpp"
+#include "oops/allocators/struct_reader.hpp"
+#include "oops/arch/machine.hpp"
 
 namespace ksr {
 namespace {
@@ -39,18 +39,18 @@ uint64_t untagged(uint64_t value) {
     return value >> 55 & 1 ? value | ~uint64_t{0} << usual_bits : value;
 }
 
-unsigned virtual_bits(Records &records) {
-    return records.info_number("NUMBER(VA_BITS)").value_or(0);
+unsigned virtual_bits(StructReader &reader) {
+    return reader.info_number("NUMBER(VA_BITS)").value_or(0);
 }
 
-std::optional<MemoryLayout> layout(Records &records) {
-    const unsigned bits = virtual_bits(records);
-    const auto pages = records.info_number("NUMBER(VMEMMAP_START)");
+std::optional<MemoryLayout> layout(StructReader &reader) {
+    const unsigned bits = virtual_bits(reader);
+    const auto pages = reader.info_number("NUMBER(VMEMMAP_START)");
     if (bits == 0 || bits > most_bits || !pages)
         return std::nullopt;
-    const auto memory_start = static_cast<int64_t>(records.variable("memstart_addr"));
+    const auto memory_start = static_cast<int64_t>(reader.variable("memstart_addr"));
     return MemoryLayout{~uint64_t{0} << bits, *pages,
-                        memory_start / static_cast<int64_t>(records.page_size())};
+                        memory_start / static_cast<int64_t>(reader.page_size())};
 }
 
 } // namespace arm64

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "oops/pointer/machine.hpp"
+#include "oops/arch/machine.hpp"
 
 namespace ksr {
 

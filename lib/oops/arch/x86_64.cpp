@@ -3,8 +3,8 @@
 // The ranges are those of the kernel's Documentation/arch/x86/x86_64/mm.rst.
 #include "base/file.hpp"
 #include "core/answer.hpp"
-#include "oops/allocators/records.hpp"
-#include "oops/pointer/machine.hpp"
+#include "oops/allocators/struct_reader.hpp"
+#include "oops/arch/machine.hpp"
 
 #include <array>
 
@@ -59,8 +59,8 @@ Finding fixed_range(uint64_t address, const AddressSpace &) {
     return std::nullopt;
 }
 
-unsigned virtual_bits(Records &records) {
-    const auto enabled = records.info_number("NUMBER(pgtable_l5_enabled)");
+unsigned virtual_bits(StructReader &reader) {
+    const auto enabled = reader.info_number("NUMBER(pgtable_l5_enabled)");
     return !enabled ? 0 : *enabled ? five_levels : four_levels;
 }
 
@@ -74,40 +74,40 @@ unsigned running_virtual_bits() {
 
 // Both start at a multiple of 1 GiB, so any struct page shows the start of a smaller array. The
 // direct map is where the struct page of the caller's page table names the caller's mm_struct.
-std::optional<MemoryLayout> layout_from_own_task(Records &records) {
+std::optional<MemoryLayout> layout_from_own_task(StructReader &reader) {
     constexpr uint64_t alignment = 1 << 30;
-    const uint64_t frames = records.leads.frame_count(), struct_size = records.size_of("page");
+    const uint64_t frames = reader.hints.frame_count(), struct_size = reader.size_of("page");
     if (frames == 0 || frames * struct_size > alignment)
         return std::nullopt;
-    const uint64_t task = records.leads.own_task();
-    const uint64_t stack = records.read(task, records.field("task_struct", "stack_vm_area"));
+    const uint64_t task = reader.hints.own_task();
+    const uint64_t stack = reader.read(task, reader.field("task_struct", "stack_vm_area"));
     const uint64_t pages =
-        records.word(records.read(stack, records.field("vm_struct", "pages"))) & -alignment;
-    const uint64_t mm = records.read(task, records.field("task_struct", "mm"));
-    const uint64_t table = records.read(mm, records.field("mm_struct", "pgd"));
+        reader.word(reader.read(stack, reader.field("vm_struct", "pages"))) & -alignment;
+    const uint64_t mm = reader.read(task, reader.field("task_struct", "mm"));
+    const uint64_t table = reader.read(mm, reader.field("mm_struct", "pgd"));
     const Field owner =
-        records.field(records.find_field("ptdesc", "pt_mm") ? "ptdesc" : "page", "pt_mm");
+        reader.field(reader.find_field("ptdesc", "pt_mm") ? "ptdesc" : "page", "pt_mm");
 
     std::vector<MemoryLayout> layouts;
     for (uint64_t start = table & -alignment; (table - start) / page_size < frames;
          start -= alignment) {
         try {
-            if (records.read(pages + (table - start) / page_size * struct_size, owner) == mm)
+            if (reader.read(pages + (table - start) / page_size * struct_size, owner) == mm)
                 layouts.push_back({start, pages, 0, frames});
-        } catch (const NoRecord &) {
+        } catch (const Unreadable &) {
             // A hole has no struct pages.
         }
     }
     return layouts.size() == 1 ? std::optional(layouts[0]) : std::nullopt;
 }
 
-std::optional<MemoryLayout> layout(Records &records) {
-    if (records.address_of("page_offset_base"))
-        return MemoryLayout{records.variable("page_offset_base"), records.variable("vmemmap_base")};
+std::optional<MemoryLayout> layout(StructReader &reader) {
+    if (reader.address_of("page_offset_base"))
+        return MemoryLayout{reader.variable("page_offset_base"), reader.variable("vmemmap_base")};
     // They are constants in a kernel that has neither 5-level paging nor KASLR of memory.
-    if (records.has_data_symbols())
+    if (reader.has_data_symbols())
         return MemoryLayout{0xffff888000000000, 0xffffea0000000000};
-    return layout_from_own_task(records);
+    return layout_from_own_task(reader);
 }
 
 } // namespace x86_64

@@ -38,7 +38,7 @@ void Annotator::annotate(std::string_view block) {
     position_ += block.size();
 
     if (const Boot &boot = timeline_.boot_at(position_ - 1);
-        assumed_boot_ == boot.start && (!symbols_.place(boot) || symbols_.place(boot).shift != 0)) {
+        assumed_boot_ == boot.start && (!symbols_.match(boot) || symbols_.match(boot).shift != 0)) {
         assumed_boot_.reset();
         warn("the text showed too late that it is from another boot, so the names above may be "
              "wrong; give it as a file");
@@ -75,14 +75,14 @@ bool Annotator::is_named_in_text(const FoundAddress &found, const Boot &boot) {
     });
     if (frame == frames_.end() || frame->name.empty())
         return false;
-    const Placement &placement = symbols_.place(boot);
-    const std::optional<Anchor> anchor = placement ? Anchor::of(*frame) : std::nullopt;
-    const auto fit = anchor ? symbols_.check(*anchor, placement.shift) : BootSymbols::Fit::unknown;
-    if (anchor && fit == BootSymbols::Fit::misfits)
-        symbols_.object_to(*anchor, boot);
+    const BootMatch &match = symbols_.match(boot);
+    const std::optional<NamedAddress> named = match ? NamedAddress::of(*frame) : std::nullopt;
+    const auto fit = named ? symbols_.check(*named, match.shift) : BootMatcher::Fit::unknown;
+    if (named && fit == BootMatcher::Fit::misfits)
+        symbols_.reject(*named, boot);
     if (!frame->is_loose && frame->column > column && frame->column < column + found.length + 4)
         remembered = key;
-    return !frame->is_loose || fit != BootSymbols::Fit::unknown;
+    return !frame->is_loose || fit != BootMatcher::Fit::unknown;
 }
 
 void Annotator::annotate_boot(const Boot &boot, std::span<const FoundAddress> found) {
@@ -95,8 +95,8 @@ void Annotator::annotate_boot(const Boot &boot, std::span<const FoundAddress> fo
     addresses_.clear();
     for (const FoundAddress &each : found) {
         if (each.is_decimal() && !has_exact_decimal_) {
-            tally_.add(std::string("it ") + explain(ParsedAddress::perhaps_rounded),
-                       text_.substr(each.position, each.length));
+            misses_.add(std::string("it ") + explain(ParsedAddress::perhaps_rounded),
+                        text_.substr(each.position, each.length));
         } else if (!is_named_in_text(each, boot)) {
             raw_.push_back(each);
             addresses_.push_back(style_.strip_tags
@@ -104,15 +104,15 @@ void Annotator::annotate_boot(const Boot &boot, std::span<const FoundAddress> fo
                                      : each.value);
         }
     }
-    const Placement &placement = symbols_.place(boot);
-    if (!placement)
-        return tally_.add(placement.objection, {}, found.size());
-    placement.resolve(addresses_, answers_, style_.resolve_flags);
+    const BootMatch &match = symbols_.match(boot);
+    if (!match)
+        return misses_.add(match.why_not, {}, found.size());
+    match.resolve(addresses_, answers_, style_.resolve_flags);
     for (size_t i = 0; i < raw_.size(); ++i) {
         if (!answers_[i].name)
             continue;
         replace(raw_[i], answers_[i]);
-        if (placement.basis == Placement::assumed)
+        if (match.evidence == BootMatch::assumed)
             assumed_boot_ = boot.start;
     }
 }

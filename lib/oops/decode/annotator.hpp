@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/output.hpp"
-#include "oops/decode/boot_symbols.hpp"
-#include "oops/decode/tally.hpp"
+#include "oops/boot/boot_matcher.hpp"
+#include "oops/decode/miss_summary.hpp"
 #include "oops/text/json_tracker.hpp"
 #include "print/symbol_style.hpp"
 
@@ -22,7 +22,7 @@ public:
 
     void annotate(std::string_view block);
 
-    Tally &tally() { return tally_; }
+    MissSummary &misses() { return misses_; }
 
 private:
     void annotate_boot(const Boot &boot, std::span<const FoundAddress> found);
@@ -30,10 +30,10 @@ private:
     void replace(const FoundAddress &found, const ksymres_symbol &symbol);
     void put_name(const ksymres_symbol &symbol, JsonTracker::Place place);
 
-    BootSymbols symbols_;
+    BootMatcher symbols_;
     SymbolStyle style_;
     Output &output_;
-    Tally tally_{"address was left as it is", "addresses were left as they are"};
+    MissSummary misses_{"address was left as it is", "addresses were left as they are"};
     TargetQuery target_ = [this] { return symbols_.target(); };
     LogTimeline timeline_{target_};
     JsonTracker json_;

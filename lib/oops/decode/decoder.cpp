@@ -61,7 +61,7 @@ void Decoder::read_entry() {
     else if (start.starts_with("\"resolved\":") || start.starts_with("[{\"address\":"))
         complain("each record must have a line of its own, as `jq -c` writes them");
     else if (entry.kind == Entry::too_long)
-        tally_.add("its line has more than 4096 bytes");
+        misses_.add("its line has more than 4096 bytes");
     line_number_ += std::ranges::count(body, '\n');
     position_ += entry.original.size();
     entries_.push_back(entry);
@@ -112,7 +112,7 @@ void Decoder::finish() {
         write_comments();
     }
     output_.flush();
-    tally_.tell();
+    misses_.tell();
 }
 
 ExitStatus Decoder::decode_argument(const std::string &argument) {
@@ -127,9 +127,9 @@ ExitStatus Decoder::decode_argument(const std::string &argument) {
     for (TextFrame &frame : reader_.frames)
         frame.is_return_address = false;
     // The message below takes the place of a summary.
-    const Tally untouched = tally_;
+    const MissSummary untouched = misses_;
     write_entries(timeline_.boot_at(position_ - 1));
-    tally_ = untouched;
+    misses_ = untouched;
     for (const FrameLocator::Answer &answer : answers_)
         if (!answer.source.frame) {
             output_.flush();
@@ -144,7 +144,8 @@ void Decoder::write_entries(const Boot &boot) {
     if (style_.is_return_address)
         for (TextFrame &frame : frames) {
             frame.is_return_address = *style_.is_return_address;
-            frame.doubt = frame.doubt == FrameDefect::after_cut ? FrameDefect::none : frame.doubt;
+            frame.defect =
+                frame.defect == FrameDefect::after_cut ? FrameDefect::none : frame.defect;
         }
     locator_.locate(frames, boot, answers_, !style_.is_return_address);
 
@@ -167,8 +168,8 @@ void Decoder::write_entries(const Boot &boot) {
         for (const LogReader::Line &line : lines)
             for (const size_t end = frame + line.frame_count; frame < end; ++frame)
                 if (const TextFrame &each = frames[frame]; !answers_[frame].problem.empty())
-                    tally_.add(answers_[frame].problem,
-                               line.text.substr(each.start, each.end - each.start));
+                    misses_.add(answers_[frame].problem,
+                                line.text.substr(each.start, each.end - each.start));
 
         newline_ = newline_of(entry.original);
         if (entry.kind != Entry::text)
@@ -198,9 +199,9 @@ void Decoder::write_as_json(const TextFrame &frame, const FrameLocator::Answer &
     const ksymres_symbol unknown{.address = frame.address};
     output_.put('{');
     put_symbol_keys(output_,
-                    frame.doubt == FrameDefect::none ? &answer.symbol
-                    : frame.address                  ? &unknown
-                                                     : nullptr,
+                    frame.defect == FrameDefect::none ? &answer.symbol
+                    : frame.address                   ? &unknown
+                                                      : nullptr,
                     nullptr);
     if (answer.is_return_address)
         output_.put(return_address_key);
@@ -220,8 +221,8 @@ void Decoder::write_json_text(const Entry &entry, Answers answers) {
         is_object ? skip_back(value, "}") : value.ends_with('"') || value.ends_with(']');
     if (!is_whole || std::ranges::none_of(answers, has_lines) || contains(body, "\"frames\":")) {
         if (!is_whole)
-            tally_.add("its line of JSON is incomplete", {},
-                       std::ranges::count_if(answers, has_lines));
+            misses_.add("its line of JSON is incomplete", {},
+                        std::ranges::count_if(answers, has_lines));
         return output_.put(entry.original);
     }
     output_.put(value);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "oops/decode/line_commenter.hpp"
+#include "oops/decode/miss_summary.hpp"
 #include "oops/decode/symbol_record.hpp"
-#include "oops/decode/tally.hpp"
 #include "oops/text/log_reader.hpp"
 #include "print/source_text.hpp"
 
@@ -36,7 +36,7 @@ public:
     // Answers a frame from the command line, and explains if it has no line.
     ExitStatus decode_argument(const std::string &argument);
 
-    Tally &tally() { return tally_; }
+    MissSummary &misses() { return misses_; }
     ExitStatus status() const { return bad_records_ ? exit_bad_input : exit_ok; }
 
 private:
@@ -63,7 +63,7 @@ private:
     FrameLocator locator_;
     Style style_;
     Output &output_;
-    Tally tally_{"frame got no source line", "frames got no source lines"};
+    MissSummary misses_{"frame got no source line", "frames got no source lines"};
     TargetQuery target_ = [this] { return locator_.target(); };
     LogTimeline timeline_{target_};
     LogReader reader_{target_};

@@ -11,7 +11,7 @@ namespace ksr {
 namespace {
 
 bool needs_resolver(const TextFrame &frame) {
-    return !frame.has_offset && frame.doubt == FrameDefect::none &&
+    return !frame.has_offset && frame.defect == FrameDefect::none &&
            frame.region == KSYMRES_REGION_NONE;
 }
 
@@ -47,8 +47,8 @@ FrameLocator::Answer FrameLocator::from_text(const TextFrame &frame, const Boot 
     if (frame.module.empty() || frame.build_id.empty())
         whole.build_id = build_id_of(frame.module, boot);
     Answer answer{to_symbol(whole, [&](std::string_view text) { return keep(text); })};
-    if (frame.doubt != FrameDefect::none) {
-        answer.problem = explain(frame.doubt);
+    if (frame.defect != FrameDefect::none) {
+        answer.problem = explain(frame.defect);
         return answer;
     }
     if (!frame.has_offset && frame.region != KSYMRES_REGION_NONE)
@@ -87,7 +87,7 @@ void FrameLocator::find_by_slide(const Boot &boot) {
     }
 }
 
-void FrameLocator::name_address(size_t index, const Placement &placement, const Boot &boot) {
+void FrameLocator::name_address(size_t index, const BootMatch &match, const Boot &boot) {
     TextFrame &frame = frames_[index];
     Answer &answer = answers_[index];
     // The scanner cannot see an interrupt in a stack that has no names.
@@ -98,25 +98,25 @@ void FrameLocator::name_address(size_t index, const Placement &placement, const 
             above && is_interrupt_entry(above, false))
             frame.is_return_address = false;
 
-    const auto anchor = Anchor::of(frame);
+    const auto named = NamedAddress::of(frame);
     const auto fit =
-        anchor ? symbols_of(placement).check(*anchor, placement.shift) : BootSymbols::Fit::unknown;
+        named ? symbols_of(match).check(*named, match.shift) : BootMatcher::Fit::unknown;
     std::vector<ksymres_symbol> symbols;
-    placement.resolve({&frame.address, 1}, symbols,
-                      KSYMRES_RESOLVE_LOCATE |
-                          (frame.is_return_address ? KSYMRES_RESOLVE_BACKTRACE : 0));
+    match.resolve({&frame.address, 1}, symbols,
+                  KSYMRES_RESOLVE_LOCATE |
+                      (frame.is_return_address ? KSYMRES_RESOLVE_BACKTRACE : 0));
     const ksymres_symbol &symbol = symbols.front();
-    const bool is_confirmed = fit == BootSymbols::Fit::fits || frame.name.empty() ||
+    const bool is_confirmed = fit == BootMatcher::Fit::fits || frame.name.empty() ||
                               (symbol.name && frame.name == symbol.name) ||
-                              (frame.is_loose && fit == BootSymbols::Fit::unknown);
+                              (frame.is_loose && fit == BootMatcher::Fit::unknown);
     if (symbol.name && is_confirmed) {
         answer.symbol = symbol;
-        if (placement.basis == Placement::assumed)
+        if (match.evidence == BootMatch::assumed)
             assumed_boot_ = boot.start;
         return;
     }
     // i386 prints the registers of user space as it does the kernel's.
-    const Target &target = symbols_of(placement).target();
+    const Target &target = symbols_of(match).target();
     const bool is_user = target.word_size == 4 && frame.form && frame.form->role == Role::fault &&
                          frame.address < (target.text_start & 0xc0000000) - (16 << 20);
     if (symbol.name)
@@ -124,23 +124,23 @@ void FrameLocator::name_address(size_t index, const Placement &placement, const 
     else if (!frame.is_loose && !is_user)
         answer.problem = "no symbol covers the address; for a module's, or with another KASLR "
                          "slide, give that boot's --snapshot";
-    if (anchor && fit == BootSymbols::Fit::misfits)
-        symbols_of(placement).object_to(*anchor, boot);
+    if (named && fit == BootMatcher::Fit::misfits)
+        symbols_of(match).reject(*named, boot);
 }
 
 void FrameLocator::name_addresses(const Boot &boot) {
-    const Placement &placement = place(boot);
+    const BootMatch &match = match_for(boot);
     for (size_t i = 0; i < frames_.size(); ++i) {
         if (!needs_resolver(frames_[i]))
             continue;
         // The name is the text's, and there is no offset to go with it.
         answers_[i].symbol = {.address = frames_[i].address};
-        if (placement)
-            name_address(i, placement, boot);
+        if (match)
+            name_address(i, match, boot);
         else if (!frames_[i].is_loose || !frames_[i].name.empty())
-            answers_[i].problem = keep(placement.objection);
+            answers_[i].problem = keep(match.why_not);
     }
-    if (!placement && boot.kernel_offset && !has_own_image())
+    if (!match && boot.kernel_offset && !has_own_image())
         find_by_slide(boot);
 }
 
@@ -194,11 +194,11 @@ void FrameLocator::find_unmarked_modules(const Boot &boot) {
     if (chosen.empty() || has_own_image())
         return;
     // A name's module is the same in every boot.
-    const Placement &placement = place(boot);
-    if (!placement.resolver || placement.is_other_kernel)
+    const BootMatch &match = match_for(boot);
+    if (!match.resolver || match.is_other_kernel)
         return;
     std::erase_if(chosen, [&](size_t i) {
-        const std::string *module = module_with(answers_[i].symbol.name, *placement.resolver);
+        const std::string *module = module_with(answers_[i].symbol.name, *match.resolver);
         if (module) {
             frames_[i].module = *module;
             answers_[i] = from_text(frames_[i], boot);
@@ -211,7 +211,7 @@ void FrameLocator::find_unmarked_modules(const Boot &boot) {
 void FrameLocator::locate(std::span<const TextFrame> frames, const Boot &boot,
                           std::vector<Answer> &answers, bool finds_interrupts) {
     if (assumed_boot_ == boot.start && boot.kernel_offset && boot.kernel_offset->slide != 0 &&
-        (!place(boot) || place(boot).shift != 0)) {
+        (!match_for(boot) || match_for(boot).shift != 0)) {
         assumed_boot_.reset();
         warn("the Kernel Offset came too late for some raw addresses, whose lines are wrong; give "
              "the log as a file, or add --slide " +

@@ -10,16 +10,6 @@
 
 namespace ksr {
 
-// What KSYMRES_RESOLVE_BACKTRACE does, for a batch in which only some are return addresses.
-inline ksymres_symbol at_call(ksymres_symbol symbol) {
-    if (symbol.offset != 0 || (!symbol.name && symbol.image_offset != 0)) {
-        symbol.address -= symbol.address != 0;
-        symbol.offset -= symbol.offset != 0;
-        --symbol.image_offset;
-    }
-    return symbol;
-}
-
 // Finds the source of frames that were read from text. It opens a resolver only for what names
 // alone cannot do: raw addresses, and frames that do not say which module they are in.
 class FrameLocator : public LogSources {
@@ -46,7 +36,7 @@ private:
     const char *keep(std::string_view text);
     Answer from_text(const TextFrame &frame, const Boot &boot);
     void name_addresses(const Boot &boot);
-    void name_address(size_t index, const Placement &placement, const Boot &boot);
+    void name_address(size_t index, const BootMatch &match, const Boot &boot);
     void find_by_slide(const Boot &boot);
     void find_sources(const Boot &boot, std::span<const size_t> chosen);
     void find_unmarked_modules(const Boot &boot);

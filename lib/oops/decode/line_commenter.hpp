@@ -12,7 +12,8 @@ struct SeenLine {
     std::span<const TextFrame> frames;
     std::span<const FrameLocator::Answer> answers; // one for each frame
     const Boot &boot;
-    // place(boot) gives the resolver, the slide and how that is known. It opens them on first use.
+    // match_for(boot) gives the resolver, the slide and how that is known. It opens them on first
+    // use.
     FrameLocator &locator;
 };
 

@@ -53,9 +53,9 @@ bool ContinuationWait::is_in_vain(const Input &input, std::string_view block) {
     return pauses;
 }
 
-void tell_if_input_pauses(const Input &input, Tally &tally) {
-    if (tally.has_news() && input_pauses(input, long_pause))
-        tally.tell();
+void tell_if_input_pauses(const Input &input, MissSummary &misses) {
+    if (misses.has_news() && input_pauses(input, long_pause))
+        misses.tell();
 }
 
 } // namespace ksr

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/input.hpp"
-#include "oops/decode/tally.hpp"
+#include "oops/decode/miss_summary.hpp"
 
 namespace ksr {
 
@@ -20,6 +20,6 @@ private:
 };
 
 // Tells of what is new as soon as the input pauses, since `dmesg -w` never ends.
-void tell_if_input_pauses(const Input &input, Tally &tally);
+void tell_if_input_pauses(const Input &input, MissSummary &misses);
 
 } // namespace ksr

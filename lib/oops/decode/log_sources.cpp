@@ -76,13 +76,13 @@ const Lines &LogSources::lines_for(const Boot &boot) {
 }
 
 LogSources::Symbols *LogSources::named_symbols() {
-    if (named_ || !cannot_open_.objection.empty())
+    if (named_ || !cannot_open_.why_not.empty())
         return named_.get();
     try {
         named_ = std::make_unique<Symbols>(source_.open(), false);
     } catch (const Error &error) {
-        cannot_open_.objection =
-            std::string(error.what()) + ". For a log of another boot, " + cure_for(Boot());
+        cannot_open_.why_not =
+            std::string(error.what()) + ". For a log of another boot, " + advice_for(Boot());
     }
     return named_.get();
 }
@@ -115,24 +115,24 @@ LogSources::Symbols *LogSources::image_symbols(const Boot &boot) {
     return symbols.get();
 }
 
-const Placement &LogSources::place(const Boot &boot) {
+const BootMatch &LogSources::match_for(const Boot &boot) {
     Symbols *named = named_symbols();
-    const Placement &placement = named ? named->boots.place(boot) : cannot_open_;
-    if (placement || !source_.is_live())
-        return placement;
+    const BootMatch &match = named ? named->boots.match(boot) : cannot_open_;
+    if (match || !source_.is_live())
+        return match;
     Symbols *image = image_symbols(boot);
     if (!image)
-        return placement;
+        return match;
     // Nobody asked for this image, so nothing says that the addresses are those it was linked at.
-    const Placement &other = image->boots.place(boot);
-    const bool is_better =
-        other.basis == Placement::assumed ? boot.is_from_kernel : other || !other.is_other_kernel;
-    return is_better ? other : placement;
+    const BootMatch &other = image->boots.match(boot);
+    const bool is_better = other.evidence == BootMatch::assumed ? boot.is_from_kernel
+                                                                : other || !other.is_other_kernel;
+    return is_better ? other : match;
 }
 
-BootSymbols &LogSources::symbols_of(const Placement &placement) {
+BootMatcher &LogSources::symbols_of(const BootMatch &match) {
     for (const auto &[key, image] : images_)
-        if (image && &image->resolver == placement.resolver)
+        if (image && &image->resolver == match.resolver)
             return image->boots;
     return named_->boots;
 }

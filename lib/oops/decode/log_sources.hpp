@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lines/line_options.hpp"
-#include "oops/decode/boot_symbols.hpp"
+#include "oops/boot/boot_matcher.hpp"
 
 #include <set>
 
@@ -21,7 +21,7 @@ public:
 
     // By the symbols that the options name or, if those are not this boot's, by an installed image
     // of its kernel. The answer lasts until the next call.
-    const Placement &place(const Boot &boot);
+    const BootMatch &match_for(const Boot &boot);
     // The vmlinux or boot image of that boot's kernel. Empty if there is none.
     std::string kernel_file(const Boot &boot);
 
@@ -29,7 +29,7 @@ public:
 
 protected:
     bool has_own_image() const { return !source_.vmlinux.empty(); }
-    BootSymbols &symbols_of(const Placement &placement);
+    BootMatcher &symbols_of(const BootMatch &match);
     // An empty module is the core kernel. Empty if it is not known.
     std::string_view build_id_of(std::string_view module, const Boot &boot) const;
 
@@ -38,7 +38,7 @@ private:
         Symbols(Symbolizer opened, bool slide_is_given)
             : resolver(std::move(opened)), boots(resolver, slide_is_given) {}
         Symbolizer resolver;
-        BootSymbols boots;
+        BootMatcher boots;
     };
 
     void check_release(const std::string &told, const std::string &own);
@@ -54,7 +54,7 @@ private:
     std::set<std::string> other_releases_;                      // than that of the vmlinux
     std::unique_ptr<Symbols> named_;
     std::optional<Target> target_;
-    Placement cannot_open_;
+    BootMatch cannot_open_;
     std::map<std::string, std::unique_ptr<Symbols>> images_; // by release and build ID; may be null
 };
 

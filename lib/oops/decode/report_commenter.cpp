@@ -43,11 +43,11 @@ void ReportCommenter::comment(const SeenLine &line, std::vector<std::string> &ad
     if (fault) {
         fault_address_ = fault->address;
         added.push_back("address: " +
-                        kernel_for(line).explain(fault->address, *fault->dialect).description);
+                        kernel_for(line).explain(fault->address, *fault->format).description);
     } else if (const auto counter = read_counter_line(message)) {
-        begin_dump(line, *counter->dialect, counter->is_in_kernel);
+        begin_dump(line, *counter->format, counter->is_in_kernel);
     } else if (dump_ && dump_->is_wanted) {
-        if (const auto code = read_code_line(message, *dump_->dialect))
+        if (const auto code = read_code_line(message, *dump_->format))
             comment_on_code(line, *code, added);
         else if (is_cut_code_line(message) && !std::exchange(told_of_cut_code_, true))
             warn("a Code: line was cut before its trapping instruction, so it is not disassembled");
@@ -81,10 +81,11 @@ ReportKernel &ReportCommenter::kernel_for(const SeenLine &line) {
     return *kernel_;
 }
 
-void ReportCommenter::begin_dump(const SeenLine &line, const Dialect &dialect, bool is_in_kernel) {
+void ReportCommenter::begin_dump(const SeenLine &line, const OopsFormat &format,
+                                 bool is_in_kernel) {
     // x86 prints the first registers once more, after the end of an oops.
     const bool is_repeat = report_has_just_ended_ && line.message == first_counter_line_;
-    dump_ = {&dialect, {}, is_in_kernel && !is_repeat};
+    dump_ = {&format, {}, is_in_kernel && !is_repeat};
     if (!dump_->is_wanted) {
         if (is_repeat)
             traced_modules_.clear();
@@ -93,7 +94,7 @@ void ReportCommenter::begin_dump(const SeenLine &line, const Dialect &dialect, b
     if (told_slide_.empty())
         first_counter_line_ = line.message;
     if (!line.frames.empty() && line.frames[0].has_offset &&
-        line.frames[0].doubt == FrameDefect::none) {
+        line.frames[0].defect == FrameDefect::none) {
         const TextFrame &frame = line.frames[0];
         dump_->trap = {std::string(frame.name), std::string(frame.module), frame.offset,
                        frame.size};
@@ -103,11 +104,11 @@ void ReportCommenter::begin_dump(const SeenLine &line, const Dialect &dialect, b
 void ReportCommenter::comment_on_code(const SeenLine &line, const Code &code,
                                       std::vector<std::string> &added) {
     ReportKernel &kernel = kernel_for(line);
-    kernel.learn_slide(code, dump_->trap, *dump_->dialect);
+    kernel.learn_slide(code, dump_->trap, *dump_->format);
     if (!lacks_disassembler_) {
         const CodePlace place = kernel.place_of(dump_->trap);
         try {
-            for (std::string &instruction : disassemble(code, *dump_->dialect, place))
+            for (std::string &instruction : disassemble(code, *dump_->format, place))
                 added.push_back(std::move(instruction));
         } catch (const Error &error) {
             lacks_disassembler_ = true;
@@ -120,18 +121,18 @@ void ReportCommenter::comment_on_code(const SeenLine &line, const Code &code,
 }
 
 void ReportCommenter::comment_on_registers(const SeenLine &line, std::vector<std::string> &added) {
-    const Dialect &dialect = *dump_->dialect;
-    for (const auto &[name, value] : read_registers(line.message, dialect)) {
+    const OopsFormat &format = *dump_->format;
+    for (const auto &[name, value] : read_registers(line.message, format)) {
         // After any other trap, the fault register has the address of some earlier page fault.
-        if (!dialect.is_register(name) &&
-            !(name == dialect.fault_register && value == fault_address_))
+        if (!format.is_register(name) &&
+            !(name == format.fault_register && value == fault_address_))
             continue;
         ReportKernel &kernel = kernel_for(line);
         tell_slide(kernel, added);
-        const Explanation found = kernel.explain(value, dialect);
+        const Explanation found = kernel.explain(value, format);
         added.push_back(std::string(name) + ": " + found.description +
-                        (name == dialect.fault_register ? "" : found.as_number));
-        if (name == dialect.fault_register)
+                        (name == format.fault_register ? "" : found.as_number));
+        if (name == format.fault_register)
             fault_address_.reset();
     }
 }

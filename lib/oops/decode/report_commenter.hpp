@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "oops/arch/oops_format.hpp"
 #include "oops/decode/line_commenter.hpp"
 #include "oops/decode/report_kernel.hpp"
-#include "oops/report/dialect.hpp"
 
 #include <set>
 
@@ -18,13 +18,13 @@ public:
 private:
     // From the line of a program counter to the last register below it.
     struct RegisterDump {
-        const Dialect *dialect;
+        const OopsFormat *format;
         Trap trap;
         bool is_wanted; // not a program's, nor a repetition
     };
 
     ReportKernel &kernel_for(const SeenLine &line);
-    void begin_dump(const SeenLine &line, const Dialect &dialect, bool is_in_kernel);
+    void begin_dump(const SeenLine &line, const OopsFormat &format, bool is_in_kernel);
     void comment_on_code(const SeenLine &line, const Code &code, std::vector<std::string> &added);
     void comment_on_registers(const SeenLine &line, std::vector<std::string> &added);
     void tell_slide(ReportKernel &kernel, std::vector<std::string> &added);

@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
-#include "oops/allocators/opening.hpp"
+#include "oops/allocators/open_reader.hpp"
 #include "saved/dump/dump.hpp"
 #include "source/open_source.hpp"
 #include "source/symbolizer.hpp"
@@ -64,8 +64,8 @@ ReportKernel::LinkedKernel *ReportKernel::linked() {
 
 void ReportKernel::update(const Boot &boot, std::string_view line, std::string_view message) {
     boot_ = &boot;
-    offered_ = sources_.place(boot);
-    if (offered_.basis == Placement::assumed && offered_.resolver->kernel().boot_id &&
+    offered_ = sources_.match_for(boot);
+    if (offered_.evidence == BootMatch::assumed && offered_.resolver->kernel().boot_id &&
         !evidence_for_placement())
         is_in_running_log_ = running_log_has(line, message);
     choose_placement();
@@ -84,29 +84,29 @@ bool ReportKernel::running_log_has(std::string_view line, std::string_view messa
 }
 
 void ReportKernel::choose_placement() {
-    placement_ = offered_;
+    match_ = offered_;
     evidence_ = evidence_for_placement();
-    if (offered_.basis > Placement::assumed || !slide_in_code_ || !linked())
+    if (offered_.evidence > BootMatch::assumed || !slide_in_code_ || !linked())
         return;
     // If the symbols at hand have the same slide, they are the better: they may have modules.
     const uint64_t text_start = linked_->resolver.kernel().text_start + *slide_in_code_;
     if (!evidence_ || offered_.resolver->kernel().text_start != text_start) {
-        placement_ = {&linked_->resolver, Placement::given, *slide_in_code_, true};
+        match_ = {&linked_->resolver, BootMatch::given, *slide_in_code_, true};
         evidence_ = "an address in the Code: bytes";
     }
 }
 
 const char *ReportKernel::evidence_for_placement() const {
-    switch (offered_.basis) {
-    case Placement::none:
+    switch (offered_.evidence) {
+    case BootMatch::none:
         return nullptr;
-    case Placement::given:
+    case BootMatch::given:
         return "--slide";
-    case Placement::kernel_offset:
+    case BootMatch::kernel_offset:
         return "the Kernel Offset line";
-    case Placement::names:
+    case BootMatch::names:
         return "a name beside an address";
-    case Placement::assumed:
+    case BootMatch::assumed:
         break;
     }
     const ksymres_backend backend = offered_.resolver->backend();
@@ -123,8 +123,8 @@ const char *ReportKernel::evidence_for_placement() const {
                : nullptr;
 }
 
-void ReportKernel::learn_slide(const Code &code, const Trap &trap, const Dialect &dialect) {
-    if (offered_.basis > Placement::assumed || !dialect.slide_from_code || !trap.module.empty() ||
+void ReportKernel::learn_slide(const Code &code, const Trap &trap, const OopsFormat &format) {
+    if (offered_.evidence > BootMatch::assumed || !format.slide_from_code || !trap.module.empty() ||
         !linked())
         return;
     const auto address = address_of(trap, linked_->resolver);
@@ -137,7 +137,7 @@ void ReportKernel::learn_slide(const Code &code, const Trap &trap, const Dialect
         return;
     // No image is larger, and most are far smaller.
     const Range image{linked_->resolver.kernel().text_start, 256 << 20};
-    if (const auto slide = dialect.slide_from_code(code.bytes, bytes, image))
+    if (const auto slide = format.slide_from_code(code.bytes, bytes, image))
         slide_in_code_ = slide;
     choose_placement();
 }
@@ -147,38 +147,38 @@ std::string ReportKernel::describe_slide() {
         const bool lacks_symbols = !offered_.resolver || (offered_.is_other_kernel && !linked());
         return "slide: not known, so no register is named; " +
                (lacks_symbols
-                    ? offered_.objection
+                    ? offered_.why_not
                     : std::string("nothing in the report shows it: add the log's Kernel Offset "
                                   "line if it has one, or give --slide or that boot's --snapshot"));
     }
     std::string number;
-    if (placement_.basis == Placement::kernel_offset)
+    if (match_.evidence == BootMatch::kernel_offset)
         number = hex(boot_->kernel_offset->slide) + ", ";
     else if (const LinkedKernel *kernel = linked())
-        number = hex(placement_.resolver->kernel().text_start + placement_.shift -
+        number = hex(match_.resolver->kernel().text_start + match_.shift -
                      kernel->resolver.kernel().text_start) +
                  ", ";
     return "slide: " + number + "from " + evidence_;
 }
 
 void ReportKernel::resolve(std::span<const uint64_t> addresses, std::vector<Symbol> &symbols) {
-    placement_.resolve(addresses, symbols, 0);
+    match_.resolve(addresses, symbols, 0);
 }
 
 void ReportKernel::lookup(const std::string &pattern,
                           const std::function<void(const ksymres_entry &)> &visit) {
-    placement_.resolver->lookup(pattern.c_str(), visit);
+    match_.resolver->lookup(pattern.c_str(), visit);
 }
 
 bool ReportKernel::has_symbols_of_boot() const {
-    return evidence_ && placement_.shift == 0 && !placement_.core_only;
+    return evidence_ && match_.shift == 0 && !match_.core_only;
 }
 
 Explanation ReportKernel::explain_by_dump(uint64_t value, Dump &dump) {
     if (!dump_explainer_)
         dump_explainer_.emplace(
-            Explainer::Kernel{dump.target(), this, [&dump, symbolizer = placement_.resolver] {
-                                  return open_dumped_records(dump, symbolizer->resolver());
+            Explainer::Kernel{dump.target(), this, [&dump, symbolizer = match_.resolver] {
+                                  return open_dumped_reader(dump, symbolizer->resolver());
                               }});
     Explanation found = dump_explainer_->explain(value);
     // Memory may have changed hands between the report and the dump.
@@ -188,10 +188,10 @@ Explanation ReportKernel::explain_by_dump(uint64_t value, Dump &dump) {
     return found;
 }
 
-Explanation ReportKernel::explain(uint64_t value, const Dialect &dialect) {
-    if (Dump *dump = has_symbols_of_boot() ? placement_.resolver->source().dump() : nullptr)
+Explanation ReportKernel::explain(uint64_t value, const OopsFormat &format) {
+    if (Dump *dump = has_symbols_of_boot() ? match_.resolver->source().dump() : nullptr)
         return explain_by_dump(value, *dump);
-    Target target = dialect.target;
+    Target target = format.target;
     // Other architectures word a fault as this one does.
     if (offered_.resolver && !offered_.is_other_kernel) {
         const Target known = offered_.resolver->target();
@@ -209,7 +209,7 @@ CodePlace ReportKernel::place_of(const Trap &trap) {
 
     // Distances within the core are the same in every boot. Those from a module are not.
     const bool is_same_boot = has_symbols_of_boot();
-    const Symbolizer *resolver = is_same_boot ? placement_.resolver : nullptr;
+    const Symbolizer *resolver = is_same_boot ? match_.resolver : nullptr;
     if (!resolver && trap.module.empty())
         resolver = linked()                   ? &linked_->resolver
                    : offered_.is_other_kernel ? nullptr

@@ -30,12 +30,12 @@ public:
     // Call this for each line before asking about it.
     void update(const Boot &boot, std::string_view line, std::string_view message);
 
-    void learn_slide(const Code &code, const Trap &trap, const Dialect &dialect);
+    void learn_slide(const Code &code, const Trap &trap, const OopsFormat &format);
     bool knows_slide() const { return evidence_ != nullptr; }
     // The slide and where it is from, or why there is none.
     std::string describe_slide();
 
-    Explanation explain(uint64_t value, const Dialect &dialect);
+    Explanation explain(uint64_t value, const OopsFormat &format);
     // The answer lasts until the next update.
     CodePlace place_of(const Trap &trap);
 
@@ -72,9 +72,9 @@ private:
 
     std::optional<Explainer> dump_explainer_;
 
-    Placement offered_;
-    Placement placement_;
-    const char *evidence_ = nullptr; // for the placement; null if there is none
+    BootMatch offered_;
+    BootMatch match_;
+    const char *evidence_ = nullptr; // for the match; null if there is none
 };
 
 } // namespace ksr

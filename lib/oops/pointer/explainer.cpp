@@ -81,23 +81,23 @@ Finding Explainer::explain_as_number(uint64_t value) {
         return found;
     if (kernel_.is_running && machine_.running_virtual_bits)
         space_.virtual_bits = machine_.running_virtual_bits();
-    else if (machine_.virtual_bits && records())
-        space_.virtual_bits = machine_.virtual_bits(*records_);
+    else if (machine_.virtual_bits && reader())
+        space_.virtual_bits = machine_.virtual_bits(*reader_);
     return explain_number(value, space_);
 }
 
 Finding Explainer::explain_address(uint64_t address, const Symbol &symbol) {
     if (!symbol.name || is_freed(symbol)) {
-        if (Finding found = search_records(address))
+        if (Finding found = search_allocators(address))
             return found;
         // What a fixed range suggests must not overrule records that do not have the address.
         Finding found = machine_.fixed_range ? machine_.fixed_range(address, space_) : Finding();
-        return found && found->kind != KSYMRES_KIND_UNKNOWN && !records_ ? found : Finding();
+        return found && found->kind != KSYMRES_KIND_UNKNOWN && !reader_ ? found : Finding();
     }
     if (symbol.status != KSYMRES_STATUS_BPF ||
         !std::string_view(symbol.name).starts_with("bpf_trampoline_"))
         return describe_symbol(symbol);
-    Finding found = search_records(address);
+    Finding found = search_allocators(address);
     if (found && found->kind == KSYMRES_KIND_TRAMPOLINE)
         return found;
     return describe_trampoline("bpf", address - symbol.offset, address, "", "");
@@ -112,28 +112,28 @@ Explanation Explainer::explain_unknown(uint64_t address, const Symbol &symbol) c
         text += ", where the freed init code " + printable(symbol_text(symbol)) + " was";
     else if (kernel_.names)
         text += ", but in no known symbol";
-    if (!why_no_records_.empty())
-        text += "; the kernel's records are out of reach: " + why_no_records_;
-    else if (records_)
-        text += records_->has_data_symbols()
+    if (!why_no_reader_.empty())
+        text += "; the kernel's records are out of reach: " + why_no_reader_;
+    else if (reader_)
+        text += reader_->has_data_symbols()
                     ? " and no allocation that the kernel has on record"
                     : "; without CONFIG_KALLSYMS_ALL, not all of the kernel's records can be found";
     return {KSYMRES_KIND_UNKNOWN, text};
 }
 
-Records *Explainer::records() {
-    if (kernel_.open_records && !std::exchange(records_are_sought_, true)) {
+StructReader *Explainer::reader() {
+    if (kernel_.open_reader && !std::exchange(reader_is_sought_, true)) {
         try {
-            records_ = kernel_.open_records();
+            reader_ = kernel_.open_reader();
         } catch (const Error &error) {
-            why_no_records_ = error.what();
+            why_no_reader_ = error.what();
         }
     }
-    return records_.get();
+    return reader_.get();
 }
 
-Finding Explainer::search_records(uint64_t address) {
-    if (!records())
+Finding Explainer::search_allocators(uint64_t address) {
+    if (!reader())
         return std::nullopt;
     if (!finders_) {
         finders_.emplace();
@@ -142,8 +142,8 @@ Finding Explainer::search_records(uint64_t address) {
              {make_trampoline_finder, make_per_cpu_finder, make_direct_stack_finder,
               make_page_finder, make_vmalloc_stack_finder, make_vmalloc_finder}) {
             try {
-                finders_->push_back(make({*records_, *kernel_.names, machine_}));
-            } catch (const NoRecord &) {
+                finders_->push_back(make({*reader_, *kernel_.names, machine_}));
+            } catch (const Unreadable &) {
                 // The others may still give a true, if plainer, answer.
             }
         }
@@ -152,7 +152,7 @@ Finding Explainer::search_records(uint64_t address) {
         try {
             if (Finding found = finder->find(address))
                 return found;
-        } catch (const NoRecord &) {
+        } catch (const Unreadable &) {
             // As above.
         }
     }

@@ -9,14 +9,14 @@ namespace ksr {
 class Explainer {
 public:
     // Returns the records of the kernel, or throws an Error that says why there are none.
-    using RecordsOpener = std::function<std::unique_ptr<Records>()>;
+    using ReaderOpener = std::function<std::unique_ptr<StructReader>()>;
     // Returns false to end the walk.
     using Visitor = std::function<bool(uint64_t value, const Explanation &)>;
 
     struct Kernel {
         Target target;
         Names *names = nullptr;
-        RecordsOpener open_records; // empty for a kernel that is known only from files or a log
+        ReaderOpener open_reader; // empty for a kernel that is known only from files or a log
         bool is_running = false;
         std::shared_ptr<Names> owned_names; // if nothing else keeps `names` alive
     };
@@ -30,18 +30,18 @@ private:
     Explanation explain(uint64_t value, const Symbol &symbol);
     Finding explain_as_number(uint64_t value);
     Finding explain_address(uint64_t address, const Symbol &symbol);
-    Finding search_records(uint64_t address);
+    Finding search_allocators(uint64_t address);
     Explanation explain_unknown(uint64_t address, const Symbol &symbol) const;
-    Records *records();
+    StructReader *reader();
 
     Kernel kernel_;
     const Machine &machine_;
     AddressSpace space_;
     bool paging_is_sought_ = false;
-    bool records_are_sought_ = false;
-    std::unique_ptr<Records> records_;
-    std::string why_no_records_;
-    std::optional<std::vector<std::unique_ptr<RecordFinder>>> finders_; // of this call
+    bool reader_is_sought_ = false;
+    std::unique_ptr<StructReader> reader_;
+    std::string why_no_reader_;
+    std::optional<std::vector<std::unique_ptr<AllocationFinder>>> finders_; // of this call
 };
 
 const char *kind_name(unsigned kind);

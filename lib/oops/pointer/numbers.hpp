@@ -3,7 +3,7 @@
 // What the number alone shows.
 #pragma once
 
-#include "oops/pointer/machine.hpp"
+#include "oops/arch/machine.hpp"
 
 namespace ksr {
 

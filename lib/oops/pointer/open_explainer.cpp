@@ -2,7 +2,7 @@
 #include "oops/pointer/open_explainer.hpp"
 
 #include "host/host.hpp"
-#include "oops/allocators/opening.hpp"
+#include "oops/allocators/open_reader.hpp"
 
 namespace ksr {
 namespace {
@@ -44,9 +44,9 @@ Explainer open_explainer(const Symbolizer *symbolizer, const char *machine) {
 
     const Target target = kernel.target;
     if (symbolizer && kernel.is_running)
-        kernel.open_records = [target] { return open_running_records(target); };
+        kernel.open_reader = [target] { return open_running_reader(target); };
     else if (Dump *dump = symbolizer ? symbolizer->source().dump() : nullptr)
-        kernel.open_records = [=] { return open_dumped_records(*dump, symbolizer->resolver()); };
+        kernel.open_reader = [=] { return open_dumped_reader(*dump, symbolizer->resolver()); };
     if (symbolizer) {
         kernel.owned_names = std::make_shared<SymbolizerNames>(*symbolizer);
         kernel.names = kernel.owned_names.get();

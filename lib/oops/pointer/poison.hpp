@@ -3,7 +3,7 @@
 // The values of the kernel's include/linux/poison.h.
 #pragma once
 
-#include "oops/pointer/machine.hpp"
+#include "oops/arch/machine.hpp"
 
 namespace ksr {
 

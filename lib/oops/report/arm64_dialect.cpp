@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/number.hpp"
-#include "oops/report/dialect.hpp"
+#include "oops/arch/oops_format.hpp"
 
 #include <algorithm>
 #include <array>
@@ -44,15 +44,15 @@ std::optional<Reference> reference(const Instruction &instruction) {
 } // namespace
 
 // Its instructions hold no absolute address, so they cannot show the slide.
-const Dialect arm64_dialect{.target = {Architecture::arm, 8},
-                            .counter_label = "pc : ",
-                            .is_in_kernel = arm64::is_in_kernel,
-                            .is_register = arm64::is_register,
-                            .fault_labels = arm64::fault_labels,
-                            .code_unit = 4,
-                            .longest_instruction = 4,
-                            .capstone_architecture = CS_ARCH_ARM64,
-                            .capstone_mode = CS_MODE_ARM,
-                            .reference = arm64::reference};
+const OopsFormat arm64_dialect{.target = {Architecture::arm, 8},
+                               .counter_label = "pc : ",
+                               .is_in_kernel = arm64::is_in_kernel,
+                               .is_register = arm64::is_register,
+                               .fault_labels = arm64::fault_labels,
+                               .code_unit = 4,
+                               .longest_instruction = 4,
+                               .capstone_architecture = CS_ARCH_ARM64,
+                               .capstone_mode = CS_MODE_ARM,
+                               .reference = arm64::reference};
 
 } // namespace ksr

@@ -27,13 +27,13 @@ struct Capstone : SharedLibrary {
 
 class Disassembler {
 public:
-    Disassembler(const Code &code, const Dialect &dialect, uint64_t start)
-        : code_(code), dialect_(dialect), start_(start) {
-        if (capstone_.cs_open(static_cast<cs_arch>(dialect.capstone_architecture),
-                              static_cast<cs_mode>(dialect.capstone_mode), &handle_) != CS_ERR_OK)
+    Disassembler(const Code &code, const OopsFormat &format, uint64_t start)
+        : code_(code), format_(format), start_(start) {
+        if (capstone_.cs_open(static_cast<cs_arch>(format.capstone_architecture),
+                              static_cast<cs_mode>(format.capstone_mode), &handle_) != CS_ERR_OK)
             throw Error(ENOTSUP, "this build of capstone lacks the architecture");
         // As the kernel's sources are written. Only x86 has a choice.
-        if (dialect.capstone_architecture == CS_ARCH_X86)
+        if (format.capstone_architecture == CS_ARCH_X86)
             capstone_.cs_option(handle_, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
     }
     Disassembler(const Disassembler &) = delete;
@@ -43,7 +43,7 @@ public:
     std::optional<Instruction> at(size_t position) const {
         const std::string_view bytes = std::string_view(code_.bytes).substr(position);
         auto found =
-            dialect_.special_instruction ? dialect_.special_instruction(bytes) : std::nullopt;
+            format_.special_instruction ? format_.special_instruction(bytes) : std::nullopt;
         cs_insn *decoded = nullptr;
         if (!found && capstone_.cs_disasm(handle_, reinterpret_cast<const uint8_t *>(bytes.data()),
                                           bytes.size(), start_ + position, 1, &decoded) == 1) {
@@ -59,11 +59,11 @@ public:
     // The bytes may start within an instruction. One of the first few starts the next, so what is
     // certain begins where all the readings from those that lead to the trap have met.
     size_t first_certain(std::optional<size_t> function_start) const {
-        if (dialect_.longest_instruction == dialect_.code_unit)
+        if (format_.longest_instruction == format_.code_unit)
             return 0;
         std::vector<size_t> readings_through(code_.trap + 1);
         size_t readings = 0;
-        for (size_t first = 0; first < std::min<size_t>(dialect_.longest_instruction, code_.trap);
+        for (size_t first = 0; first < std::min<size_t>(format_.longest_instruction, code_.trap);
              ++first) {
             const std::vector<size_t> starts = starts_to_trap(first);
             readings += !starts.empty();
@@ -94,7 +94,7 @@ private:
     const Capstone &capstone_ = loaded<Capstone>();
     csh handle_ = 0;
     const Code &code_;
-    const Dialect &dialect_;
+    const OopsFormat &format_;
     uint64_t start_;
 };
 
@@ -109,12 +109,11 @@ std::string padded(std::string text, size_t width) {
 
 class Listing {
 public:
-    Listing(const Dialect &dialect, const CodePlace &place, uint64_t trap)
-        : dialect_(dialect), place_(place),
-          trap_(trap), function_{trap - place.offset, place.size} {}
+    Listing(const OopsFormat &format, const CodePlace &place, uint64_t trap)
+        : format_(format), place_(place), trap_(trap), function_{trap - place.offset, place.size} {}
 
     std::string line(const Instruction &instruction) const {
-        const size_t bytes_width = dialect_.code_unit == 1 ? 25 : 10;
+        const size_t bytes_width = format_.code_unit == 1 ? 25 : 10;
         std::string text = instruction.address == trap_ ? "=> " : "   ";
         text += padded(signed_hex(instruction.address - function_.start), 8);
         text += padded(spelling(instruction.bytes), bytes_width);
@@ -127,8 +126,8 @@ private:
     // As on the Code: line.
     std::string spelling(const std::string &bytes) const {
         std::string text;
-        for (size_t at = 0; at < bytes.size(); at += dialect_.code_unit) {
-            std::string unit = bytes.substr(at, dialect_.code_unit);
+        for (size_t at = 0; at < bytes.size(); at += format_.code_unit) {
+            std::string unit = bytes.substr(at, format_.code_unit);
             std::ranges::reverse(unit);
             text += (at ? " " : "") + to_hex(unit);
         }
@@ -142,7 +141,7 @@ private:
     }
 
     std::string named_operands(const Instruction &instruction) const {
-        const auto reference = dialect_.reference(instruction);
+        const auto reference = format_.reference(instruction);
         if (!reference)
             return instruction.operands;
         const std::string before = instruction.operands.substr(0, reference->start);
@@ -159,7 +158,7 @@ private:
         return instruction.operands + (name.empty() ? "" : "  # " + name);
     }
 
-    const Dialect &dialect_;
+    const OopsFormat &format_;
     const CodePlace &place_;
     uint64_t trap_;
     Range function_;
@@ -167,12 +166,12 @@ private:
 
 } // namespace
 
-std::vector<std::string> disassemble(const Code &code, const Dialect &dialect,
+std::vector<std::string> disassemble(const Code &code, const OopsFormat &format,
                                      const CodePlace &place) {
     // Any address will do for code whose targets are shown only as distances.
     const uint64_t trap = place.address.value_or(uint64_t{1} << 40), start = trap - code.trap;
-    const Disassembler disassembler(code, dialect, start);
-    const Listing listing(dialect, place, trap);
+    const Disassembler disassembler(code, format, start);
+    const Listing listing(format, place, trap);
     const bool has_start = !place.function.empty() && place.offset <= code.trap;
 
     std::vector<std::string> lines;
@@ -182,10 +181,10 @@ std::vector<std::string> disassemble(const Code &code, const Dialect &dialect,
         auto instruction = disassembler.at(position);
         const bool is_known = instruction.has_value();
         if (!is_known)
-            instruction = {start + position, code.bytes.substr(position, dialect.code_unit),
+            instruction = {start + position, code.bytes.substr(position, format.code_unit),
                            "(unknown)"};
         // With instructions of several lengths, nothing after an unknown one can be found.
-        const bool is_lost = !is_known && dialect.longest_instruction != dialect.code_unit;
+        const bool is_lost = !is_known && format.longest_instruction != format.code_unit;
         if (!is_lost || position == code.trap)
             lines.push_back(listing.line(*instruction));
         if (is_lost)

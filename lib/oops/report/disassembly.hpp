@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "oops/report/dialect.hpp"
+#include "oops/arch/oops_format.hpp"
 
 #include <functional>
 
@@ -21,7 +21,7 @@ struct CodePlace {
 };
 
 // A line for each instruction. Throws an Error if capstone is not installed.
-std::vector<std::string> disassemble(const Code &code, const Dialect &dialect,
+std::vector<std::string> disassemble(const Code &code, const OopsFormat &format,
                                      const CodePlace &place);
 
 } // namespace ksr

@@ -26,16 +26,16 @@ std::optional<uint64_t> take_word(std::string_view &text, const Target &target) 
 
 std::optional<CounterLine> read_counter_line(std::string_view line) {
     line = without_indent(line);
-    for (const Dialect *dialect : dialects)
-        if (line.starts_with(dialect->counter_label))
-            return CounterLine{dialect,
-                               dialect->is_in_kernel(line.substr(dialect->counter_label.size()))};
+    for (const OopsFormat *format : dialects)
+        if (line.starts_with(format->counter_label))
+            return CounterLine{format,
+                               format->is_in_kernel(line.substr(format->counter_label.size()))};
     return std::nullopt;
 }
 
 std::optional<FaultLine> read_fault_line(std::string_view line) {
-    for (const Dialect *dialect : dialects) {
-        for (const std::string_view label : dialect->fault_labels) {
+    for (const OopsFormat *format : dialects) {
+        for (const std::string_view label : format->fault_labels) {
             const size_t start = line.find(label);
             if (start == line.npos)
                 continue;
@@ -44,15 +44,15 @@ std::optional<FaultLine> read_fault_line(std::string_view line) {
             rest.remove_prefix(is_prefixed ? 2 : 0);
             // One with 0x has no leading zeros, so only the colon after it shows that it is whole.
             const auto address =
-                is_prefixed ? take_number(rest, 16) : take_word(rest, dialect->target);
+                is_prefixed ? take_number(rest, 16) : take_word(rest, format->target);
             if (address && (!is_prefixed || rest.starts_with(':')))
-                return FaultLine{dialect, *address};
+                return FaultLine{format, *address};
         }
     }
     return std::nullopt;
 }
 
-std::vector<Register> read_registers(std::string_view line, const Dialect &dialect) {
+std::vector<Register> read_registers(std::string_view line, const OopsFormat &format) {
     constexpr size_t selector_length = 4;
     std::vector<Register> registers;
     while (line.find(':') != line.npos) {
@@ -63,13 +63,13 @@ std::vector<Register> read_registers(std::string_view line, const Dialect &diale
         // As in "RSP: 0018:ffffc90000013e28".
         if (line.find(':') == selector_length)
             line.remove_prefix(selector_length + 1);
-        if (const auto value = take_word(line, dialect.target))
+        if (const auto value = take_word(line, format.target))
             registers.push_back({name, *value});
     }
     return registers;
 }
 
-std::optional<Code> read_code_line(std::string_view line, const Dialect &dialect) {
+std::optional<Code> read_code_line(std::string_view line, const OopsFormat &format) {
     constexpr std::string_view label = "Code: ";
     line = without_indent(line);
     if (!line.starts_with(label))
@@ -85,7 +85,7 @@ std::optional<Code> read_code_line(std::string_view line, const Dialect &dialect
         if (is_trap)
             digits = digits.substr(1, digits.size() - 2);
         const auto unit =
-            digits.size() == dialect.code_unit * 2 ? parse_number(digits, 16) : std::nullopt;
+            digits.size() == format.code_unit * 2 ? parse_number(digits, 16) : std::nullopt;
         if (!unit && (has_trap || is_trap))
             break;
         if (!unit) {
@@ -95,7 +95,7 @@ std::optional<Code> read_code_line(std::string_view line, const Dialect &dialect
         if (is_trap)
             code.trap = code.bytes.size();
         has_trap |= is_trap;
-        for (unsigned i = 0; i < dialect.code_unit; ++i)
+        for (unsigned i = 0; i < format.code_unit; ++i)
             code.bytes += static_cast<char>(*unit >> 8 * i);
     }
     return has_trap ? std::optional(code) : std::nullopt;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/byte_order.hpp"
 #include "base/number.hpp"
-#include "oops/report/dialect.hpp"
+#include "oops/arch/oops_format.hpp"
 
 #include <algorithm>
 #include <array>
@@ -106,18 +106,18 @@ std::optional<uint64_t> slide_from_code(std::string_view code, std::string_view 
 } // namespace x86_64
 } // namespace
 
-const Dialect x86_64_dialect{.target = {Architecture::x86, 8},
-                             .counter_label = "RIP: ",
-                             .is_in_kernel = x86_64::is_in_kernel,
-                             .is_register = x86_64::is_register,
-                             .fault_register = "CR2",
-                             .fault_labels = x86_64::fault_labels,
-                             .code_unit = 1,
-                             .longest_instruction = 15,
-                             .capstone_architecture = CS_ARCH_X86,
-                             .capstone_mode = CS_MODE_64,
-                             .special_instruction = x86_64::special_instruction,
-                             .reference = x86_64::reference,
-                             .slide_from_code = x86_64::slide_from_code};
+const OopsFormat x86_64_dialect{.target = {Architecture::x86, 8},
+                                .counter_label = "RIP: ",
+                                .is_in_kernel = x86_64::is_in_kernel,
+                                .is_register = x86_64::is_register,
+                                .fault_register = "CR2",
+                                .fault_labels = x86_64::fault_labels,
+                                .code_unit = 1,
+                                .longest_instruction = 15,
+                                .capstone_architecture = CS_ARCH_X86,
+                                .capstone_mode = CS_MODE_64,
+                                .special_instruction = x86_64::special_instruction,
+                                .reference = x86_64::reference,
+                                .slide_from_code = x86_64::slide_from_code};
 
 } // namespace ksr

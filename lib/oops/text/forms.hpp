@@ -43,12 +43,4 @@ const Form *find_form(std::string_view before, std::string_view after);
 bool is_stack_heading(std::string_view message);
 bool is_within_stack(std::string_view message);
 
-// In a stack, the frame after such a function is where the CPU was, and not a call. Some older
-// entries have that frame below them only in a sampled stack.
-bool is_interrupt_entry(std::string_view name, bool is_sampled = true);
-// A call of such a function can be the last instruction of its caller.
-bool never_returns(std::string_view name);
-// Whether what a cut left of a name could be one.
-bool may_be_interrupt_entry(std::string_view start);
-
 } // namespace ksr

@@ -21,12 +21,12 @@ bool take_module_base(string_view &rest, TextFrame &frame) {
     SymbolText extent;
     frame.module = module;
     if (!take_offset(text, extent) || !skip(text, "]")) {
-        frame.doubt = FrameDefect::cut;
+        frame.defect = FrameDefect::cut;
     } else if (base && frame.address - *base < extent.offset) {
         frame.module_offset = frame.address - *base;
         frame.region = KSYMRES_REGION_TEXT;
     } else {
-        frame.doubt = FrameDefect::hashed_base;
+        frame.defect = FrameDefect::hashed_base;
     }
     rest = text;
     return true;

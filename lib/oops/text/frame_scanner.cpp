@@ -11,7 +11,7 @@ namespace ksr {
 using namespace words;
 
 // The text around one frame.
-struct FrameScanner::Setting {
+struct FrameScanner::Context {
     string_view before; // since the last frame, or the start of the message
     string_view after;
     bool is_stamped;
@@ -75,10 +75,10 @@ void FrameScanner::place(TextFrame &frame, Stack kind) {
 }
 
 // Profilers indent their stacks, perhaps behind a prefix of their own or of a log collector.
-bool FrameScanner::is_in_sampled_stack(const TextFrame &frame, const Setting &setting) const {
-    string_view lead = setting.before;
+bool FrameScanner::is_in_sampled_stack(const TextFrame &frame, const Context &context) const {
+    string_view lead = context.before;
     const string_view indentation = take_back(lead, is_blank);
-    if (!setting.is_first)
+    if (!context.is_first)
         return false;
     // Web pages drop indentation. BCC's frames may be Python's b'...'.
     if (lead.empty())
@@ -101,34 +101,33 @@ bool FrameScanner::repeats_fault(const TextFrame &frame) const {
                             : frame.address == fault_.position || frame.address == fault_.address;
 }
 
-void FrameScanner::note_above(string_view name) {
-    above_ = is_interrupt_entry(name, open_ == Stack::sampled) ? Above::interrupt
-             : never_returns(name)                             ? Above::no_return
-                                                               : Above::ordinary;
+void FrameScanner::note_inner(string_view name) {
+    inner_ = as_inner_frame(name, open_ == Stack::sampled);
 }
 
-void FrameScanner::follow_stack(TextFrame &frame, const Setting &setting, bool is_first_exact) {
-    const auto doubt = [&](FrameDefect why) {
-        frame.doubt = frame.doubt == FrameDefect::none ? why : frame.doubt;
+void FrameScanner::follow_stack(TextFrame &frame, const Context &context, bool is_first_exact) {
+    const auto mark = [&](FrameDefect why) {
+        frame.defect = frame.defect == FrameDefect::none ? why : frame.defect;
     };
     const bool is_fault = repeats_fault(frame);
     frame.is_return_address = is_fault ? fault_.is_return_address : !is_first_exact;
     if (is_fault && fault_.is_cut)
-        doubt(FrameDefect::after_cut);
+        mark(FrameDefect::after_cut);
     // powerpc and s390 mark a guess in ways of their own.
-    frame.is_unreliable |= contains(setting.after, "(unreliable)") ||
-                           (frame.is_bracketed && setting.before.ends_with('('));
+    frame.is_unreliable |= contains(context.after, "(unreliable)") ||
+                           (frame.is_bracketed && context.before.ends_with('('));
     if (frame.is_unreliable)
         return;
     // In a later stack, the same place can be that of a call.
     fault_.is_set &= !is_fault;
-    if (above_ == Above::interrupt && !frame.name.starts_with("asm_"))
+    if (!is_return_address_after(inner_) && !frame.name.starts_with("asm_"))
         frame.is_return_address = false;
-    if (above_ == Above::no_return && frame.has_offset && frame.offset == 0 && frame.depth != 0)
-        doubt(FrameDefect::past_end);
-    if (above_ == Above::unknown)
-        doubt(FrameDefect::after_cut);
-    note_above(frame.name);
+    if (inner_ == InnerFrame::no_return && frame.has_offset && frame.offset == 0 &&
+        frame.depth != 0)
+        mark(FrameDefect::past_end);
+    if (inner_ == InnerFrame::unknown)
+        mark(FrameDefect::after_cut);
+    note_inner(frame.name);
 }
 
 void FrameScanner::note_register(TextFrame &frame, Role role) {
@@ -146,62 +145,62 @@ void FrameScanner::note_register(TextFrame &frame, Role role) {
         return;
     // s390's PSW has moved past the instruction that raised a warning.
     frame.is_return_address |= in_warning_ && frame.form->writer.starts_with("s390");
-    above_ = Above::ordinary;
-    fault_ = {std::string(frame.name),         position_of(frame),     line_number_, true,
-              frame.doubt == FrameDefect::cut, frame.is_return_address};
+    inner_ = InnerFrame::ordinary;
+    fault_ = {std::string(frame.name),          position_of(frame),     line_number_, true,
+              frame.defect == FrameDefect::cut, frame.is_return_address};
 }
 
 // A line may be cut with no mark. The kernel always prints a size, and perf a file.
-void FrameScanner::doubt_if_cut(TextFrame &frame, const Setting &setting) const {
+void FrameScanner::mark_if_cut(TextFrame &frame, const Context &context) const {
     if (!frame.has_offset || frame.size != 0 || frame.has_object || !frame.module.empty() ||
-        !trim(setting.after).empty() || frame.column + frame.name.size() >= frame.end)
+        !trim(context.after).empty() || frame.column + frame.name.size() >= frame.end)
         return;
     const bool is_from_kernel =
-        setting.is_printed() || has_heading_ || (fault_.is_set && setting.before == " ") ||
+        context.is_printed() || has_heading_ || (fault_.is_set && context.before == " ") ||
         frame.is_unreliable ||
         (frame.form ? frame.form->role <= Role::link : open_ == Stack::printed && had_size_);
     // An offset of 0x17 that was cut to 0 reads as a decimal one.
     if ((is_from_kernel && (!frame.is_decimal || frame.offset == 0)) ||
         (open_ == Stack::sampled && had_object_))
-        frame.doubt = FrameDefect::cut;
+        frame.defect = FrameDefect::cut;
 }
 
 // False if it is no frame after all.
-bool FrameScanner::classify(TextFrame &frame, const Setting &setting) {
+bool FrameScanner::classify(TextFrame &frame, const Context &context) {
     const Form *form = frame.form;
     const bool is_marked = frame.is_bracketed || frame.is_prefixed || frame.has_object ||
                            !frame.name.empty() || !frame.module.empty();
-    const bool is_alone = setting.is_alone() && (trim(setting.after).empty() || frame.has_object ||
-                                                 trim(setting.after).starts_with('('));
+    const bool is_alone = context.is_alone() && (trim(context.after).empty() || frame.has_object ||
+                                                 trim(context.after).starts_with('('));
     if (is_raw(frame)) {
         if (form && form->role == Role::fault && line_number_ - fault_.line <= 3)
             fault_.address = frame.address;
         // Registers, memory dumps and folded stacks are full of kernel addresses too.
-        const bool is_listed = setting.before.ends_with(';') || setting.after.starts_with(';');
-        if (is_listed || contains(setting.before, "Kernel Offset") ||
+        const bool is_listed = context.before.ends_with(';') || context.after.starts_with(';');
+        if (is_listed || contains(context.before, "Kernel Offset") ||
             !(is_marked || (form ? form->flags & Form::bare : is_alone)))
             return false;
         frame.is_loose |= frame.name.empty() && !form && !frame.is_bracketed && !frame.has_object &&
                           frame.module.empty() && !is_alone;
-    } else if (frame.is_decimal || (!frame.has_offset && frame.doubt == FrameDefect::cut &&
-                                    !setting.before.ends_with("[<"))) {
+    } else if (frame.is_decimal || (!frame.has_offset && frame.defect == FrameDefect::cut &&
+                                    !context.before.ends_with("[<"))) {
         // Or it is arithmetic, or C++.
-        string_view after = trim(setting.after);
+        string_view after = trim(context.after);
         if (!form && frame.address == 0 && !frame.has_object &&
-            !((setting.is_alone() || is_in_sampled_stack(frame, setting)) &&
+            !((context.is_alone() || is_in_sampled_stack(frame, context)) &&
               (after.empty() || after[0] == '(' || is_cut_mark(after))))
             return false;
     }
-    doubt_if_cut(frame, setting);
+    mark_if_cut(frame, context);
 
     const bool is_printed = frame.size != 0 || frame.is_bracketed || frame.is_unreliable ||
                             (has_heading_ && !frame.is_loose) ||
-                            (setting.is_printed() && is_alone && !frame.is_decimal);
+                            (context.is_printed() && is_alone && !frame.is_decimal);
     // SystemTap prints sizes too, and starts with the probed instruction.
-    if (!form && (is_printed ? frame.has_object && setting.is_alone()
-                             : is_in_sampled_stack(frame, setting))) {
+    if (!form && (is_printed ? frame.has_object && context.is_alone()
+                             : is_in_sampled_stack(frame, context))) {
         place(frame, Stack::sampled);
-        follow_stack(frame, setting, frame.depth == 0);
+        follow_stack(frame, context, frame.depth == 0);
         return true;
     }
     switch (const Role role = form ? form->role : is_printed ? Role::traced : Role::exact) {
@@ -217,25 +216,25 @@ bool FrameScanner::classify(TextFrame &frame, const Setting &setting) {
         frame.is_return_address = role == Role::call;
         return true;
     case Role::numbered: {
-        string_view label = trim(setting.before);
+        string_view label = trim(context.before);
         skip(label, "#");
         const bool is_first = take(label, is_hex).find_first_not_of('0') == npos;
         open_ = is_first ? Stack::none : open_;
         place(frame, Stack::sampled);
-        follow_stack(frame, setting, is_first);
+        follow_stack(frame, context, is_first);
         return true;
     }
     case Role::traced:
         if (form && form->before == "from")
             if (const string_view callee = callee_in(context_); !callee.empty())
-                note_above(callee);
+                note_inner(callee);
         place(frame, Stack::printed);
-        follow_stack(frame, setting, false);
+        follow_stack(frame, context, false);
         return true;
     case Role::callee:
         if (frame.size != 0)
             place(frame, Stack::printed);
-        note_above(frame.name);
+        note_inner(frame.name);
         return frame.size != 0;
     case Role::data:
         break;
@@ -252,10 +251,10 @@ std::optional<TextFrame> FrameScanner::unusable_frame(string_view message, bool 
         return std::nullopt;
     const string_view mark = trim(lead);
     if (is_cut && (mark.empty() || mark == "?") && (open_ != Stack::none || has_heading_))
-        return TextFrame{.name = name, .doubt = FrameDefect::cut};
+        return TextFrame{.name = name, .defect = FrameDefect::cut};
     if (!is_cut &&
         (mark == "=>" || (mark.empty() && !is_stamped && is_deep(lead) && contains(name, "_"))))
-        return TextFrame{.name = name, .doubt = FrameDefect::no_offset};
+        return TextFrame{.name = name, .defect = FrameDefect::no_offset};
     return std::nullopt;
 }
 
@@ -282,7 +281,8 @@ void FrameScanner::read_other_line(string_view message, bool is_stamped) {
     const bool is_cut_frame = lead == " " && contains(name, "_");
     has_heading_ |= is_cut_frame;
     if (is_alone && !name.empty() && open_ != Stack::none && may_be_interrupt_entry(name)) {
-        above_ = is_interrupt_entry(name) && !has_mark ? Above::interrupt : Above::unknown;
+        inner_ = is_interrupt_entry(name) && !has_mark ? InnerFrame::interrupt_entry
+                                                       : InnerFrame::unknown;
         return;
     }
     // In a log with stamps, this is a piece of a wrapped line.
@@ -295,9 +295,10 @@ void FrameScanner::read_other_line(string_view message, bool is_stamped) {
     const string_view start = trim_front(message);
     const bool may_be_piece = !is_stamped && open_ != Stack::sampled && !start.empty() &&
                               !is_within_stack(start) && !is_stack_heading(start) &&
-                              !start.starts_with("---[") && above_ != Above::ordinary;
+                              !start.starts_with("---[") && inner_ != InnerFrame::ordinary;
     if (!start.starts_with("</") && !start.starts_with("<TASK") && !start.starts_with("<EOI"))
-        above_ = may_be_piece && above_ != Above::no_return ? Above::unknown : Above::ordinary;
+        inner_ = may_be_piece && inner_ != InnerFrame::no_return ? InnerFrame::unknown
+                                                                 : InnerFrame::ordinary;
 
     if (is_stack_heading(message)) {
         has_heading_ = true;
@@ -335,23 +336,23 @@ void FrameScanner::scan(string_view line, std::vector<TextFrame> &frames) {
     bool has_frame = false;
     for (TextFrame &frame : found_) {
         read = std::min(read, frame.start);
-        const Setting setting{line.substr(read, frame.start - read), line.substr(frame.end),
+        const Context context{line.substr(read, frame.start - read), line.substr(frame.end),
                               is_stamped, !has_frame};
         if (frame.is_user) {
-            if (setting.is_alone() && !line.ends_with("(inlined)"))
+            if (context.is_alone() && !line.ends_with("(inlined)"))
                 place(frame, Stack::sampled);
-            has_frame |= setting.is_alone();
+            has_frame |= context.is_alone();
             continue;
         }
-        context_.assign(has_frame ? "" : carried_.empty() ? "\n" : carried_).append(setting.before);
+        context_.assign(has_frame ? "" : carried_.empty() ? "\n" : carried_).append(context.before);
         // Only ARM writes [<address>] (name), whether or not "from" is on the same line.
         const bool is_callee = is_raw(frame) && frame.is_bracketed && !frame.name.empty() &&
                                line[frame.end - 1] == ')';
-        frame.form = find_form(context_, is_callee ? "from" : setting.after);
-        modules_.complete(frame, setting.after);
-        const bool is_frame = classify(frame, setting);
+        frame.form = find_form(context_, is_callee ? "from" : context.after);
+        modules_.complete(frame, context.after);
+        const bool is_frame = classify(frame, context);
         if (is_frame) {
-            had_size_ = frame.size != 0 || frame.doubt == FrameDefect::cut;
+            had_size_ = frame.size != 0 || frame.defect == FrameDefect::cut;
             had_object_ = frame.has_object;
             frames.push_back(frame);
         }

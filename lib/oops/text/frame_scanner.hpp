@@ -4,6 +4,7 @@
 #include "oops/text/forms.hpp"
 #include "oops/text/frame_syntax.hpp"
 #include "oops/text/known_modules.hpp"
+#include "oops/text/return_address.hpp"
 
 #include <optional>
 #include <string>
@@ -28,7 +29,7 @@ public:
 
 private:
     // A register's frame, which later lines repeat.
-    struct Remembered {
+    struct FaultFrame {
         std::string name; // if the line was cut, what is left of it
         uint64_t position = 0;
         uint64_t line = 0;
@@ -38,16 +39,15 @@ private:
         uint64_t address = 0; // if a later line gave it
     };
     enum class Stack { none, printed, sampled };
-    enum class Above { ordinary, interrupt, no_return, unknown };
-    struct Setting;
+    struct Context;
 
-    bool classify(TextFrame &frame, const Setting &setting);
-    bool is_in_sampled_stack(const TextFrame &frame, const Setting &setting) const;
-    void follow_stack(TextFrame &frame, const Setting &setting, bool is_first_exact);
+    bool classify(TextFrame &frame, const Context &context);
+    bool is_in_sampled_stack(const TextFrame &frame, const Context &context) const;
+    void follow_stack(TextFrame &frame, const Context &context, bool is_first_exact);
     bool repeats_fault(const TextFrame &frame) const;
-    void note_above(std::string_view name);
+    void note_inner(std::string_view name);
     void note_register(TextFrame &frame, Role role);
-    void doubt_if_cut(TextFrame &frame, const Setting &setting) const;
+    void mark_if_cut(TextFrame &frame, const Context &context) const;
     std::optional<TextFrame> unusable_frame(std::string_view message, bool is_stamped) const;
     void read_other_line(std::string_view message, bool is_stamped);
     void place(TextFrame &frame, Stack kind);
@@ -65,8 +65,8 @@ private:
     uint32_t depth_ = 0;
     bool had_size_ = false;   // the stack's last frame
     bool had_object_ = false; // the same
-    Above above_ = Above::ordinary;
-    Remembered fault_;
+    InnerFrame inner_ = InnerFrame::ordinary;
+    FaultFrame fault_;
     bool in_warning_ = false;
 
     KnownModules modules_;

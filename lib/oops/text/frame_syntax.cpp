@@ -123,12 +123,12 @@ bool LineParser::take_numbers(string_view &rest, string_view before, TextFrame &
     SymbolText symbol;
     if (take_offset(rest, symbol)) {
         if (!take_size(rest, symbol) && rest.starts_with('/')) {
-            frame.doubt = FrameDefect::cut;
+            frame.defect = FrameDefect::cut;
             take(rest, [](char c) { return c == '/' || is_word(c); });
         }
     } else if (const string_view digits = take(rest = rest.substr(1), is_word);
                digits.empty() || digits == "0x") {
-        frame.doubt = FrameDefect::cut;
+        frame.defect = FrameDefect::cut;
         return trim(rest).empty() || is_cut_mark(rest);
     } else {
         // dropwatch's offsets are hex with no 0x. Those of bpftrace, crash and gdb are decimal.
@@ -150,14 +150,14 @@ std::optional<TextFrame> LineParser::around_plus(size_t plus) const {
     frame.name = take_back(before, is_in_name);
     // An ellipsis is no part of a name, but one dot can be. It can also stand for a name's middle.
     if (const size_t dots = frame.name.rfind(".."); dots != npos) {
-        frame.doubt = frame.name[0] == '.' ? FrameDefect::none : FrameDefect::cut;
+        frame.defect = frame.name[0] == '.' ? FrameDefect::none : FrameDefect::cut;
         frame.name.remove_prefix(dots + 2);
     }
     frame.start = frame.column = position_of(frame.name);
     if (!is_name(frame.name) || before.ends_with('@') || !take_numbers(rest, before, frame))
         return std::nullopt;
     if (frame.size == 0 && is_cut_mark(rest) && !before.ends_with('<'))
-        frame.doubt = FrameDefect::cut;
+        frame.defect = FrameDefect::cut;
     take_module_of(rest, frame);
 
     // The name may be in brackets after its address, or be marked as a guess.
@@ -250,7 +250,7 @@ std::optional<TextFrame> LineParser::around_number(size_t start, size_t end) con
     TextFrame frame{.column = start};
     if (const auto decimal = word.size() == 20 ? parse_number(word) : std::nullopt) {
         number = Number{*decimal, 16};
-        frame.doubt = word.ends_with("000") ? FrameDefect::rounded : FrameDefect::none;
+        frame.defect = word.ends_with("000") ? FrameDefect::rounded : FrameDefect::none;
     }
     if (!number || before.ends_with('.') || before.ends_with('@'))
         return std::nullopt;
@@ -258,7 +258,7 @@ std::optional<TextFrame> LineParser::around_number(size_t start, size_t end) con
         (before.ends_with("[<") || trim(before).empty()) &&
         (is_cut_mark(rest) || (rest.empty() && !before.empty())))
         return TextFrame{
-            .start = start, .column = start, .end = end, .name = word, .doubt = FrameDefect::cut};
+            .start = start, .column = start, .end = end, .name = word, .defect = FrameDefect::cut};
     frame.is_prefixed = number->is_prefixed;
     for (const auto &[opener, closer] : {std::pair{"[<", ">]"}, {"[", "]"}, {"<", ">"}, {"(", ")"}})
         if (before.ends_with(opener) && skip(rest, closer)) {
@@ -300,7 +300,7 @@ std::optional<TextFrame> LineParser::around_number(size_t start, size_t end) con
 // perf trace, and perf script without its ip field.
 std::optional<TextFrame> LineParser::name_alone() const {
     string_view rest = trim_front(line_);
-    TextFrame frame{.name = take(rest, is_in_name), .doubt = FrameDefect::no_offset};
+    TextFrame frame{.name = take(rest, is_in_name), .defect = FrameDefect::no_offset};
     take_perf_object(rest, frame, false);
     frame.start = frame.column = position_of(frame.name);
     frame.end = position_of(rest);

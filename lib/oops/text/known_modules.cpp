@@ -47,9 +47,9 @@ void KnownModules::complete(TextFrame &frame, string_view after) {
         else if (frame.size != 0 && fits(known) && !fits(std::next(known)))
             frame.module = known->first;
         else
-            frame.doubt = FrameDefect::cut;
+            frame.defect = FrameDefect::cut;
     } else if (frame.size == 0 && after.starts_with('(') && !contains(after, ")")) {
-        frame.doubt = FrameDefect::cut;
+        frame.defect = FrameDefect::cut;
     }
     if (frame.module.empty())
         return;

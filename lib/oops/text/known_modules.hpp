@@ -15,7 +15,7 @@ public:
     void read_line(std::string_view message);
 
     // For each frame, with the rest of its line. After "[xf" it takes the one module that starts
-    // so, or else doubts the frame. It also marks a frame whose module is out of tree.
+    // so, or else marks the frame as cut. It also marks a frame whose module is out of tree.
     void complete(TextFrame &frame, std::string_view after);
 
 private:

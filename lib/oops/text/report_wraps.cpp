@@ -95,7 +95,7 @@ bool may_continue_numbers(string_view line) {
 
 } // namespace
 
-Glue glue_in_report(string_view above, string_view below) {
+Separator separator_in_report(string_view above, string_view below) {
     const string_view piece = trim_front(below);
     if (continues_taints(above, piece) || continues_fault(above, piece))
         return " ";
@@ -106,12 +106,12 @@ Glue glue_in_report(string_view above, string_view below) {
     // The > of <8b> looks like a quote at the start of a line.
     const bool has_code = contains(above, "Code:");
     const bool has_gap = is_blank(above.back()) || piece.size() != below.size();
-    for (const string_view glue : {" ", "", "> "}) {
-        if (glue.empty() && has_gap)
+    for (const string_view separator : {" ", "", "> "}) {
+        if (separator.empty() && has_gap)
             continue;
-        const std::string line = std::string(above).append(glue).append(piece);
+        const std::string line = std::string(above).append(separator).append(piece);
         if (has_code ? is_code_across(line) : is_register_across(line, above.size()))
-            return glue;
+            return separator;
     }
     return std::nullopt;
 }

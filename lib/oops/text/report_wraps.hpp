@@ -7,9 +7,9 @@
 namespace ksr {
 
 // What goes between two lines, if they are one.
-using Glue = std::optional<std::string_view>;
+using Separator = std::optional<std::string_view>;
 
 // For the lines of an oops that hold its numbers: the fault, the taints, registers and Code:.
-Glue glue_in_report(std::string_view above, std::string_view below);
+Separator separator_in_report(std::string_view above, std::string_view below);
 
 } // namespace ksr

@@ -5,8 +5,8 @@
 
 namespace ksr {
 
-const char *explain(FrameDefect doubt) {
-    switch (doubt) {
+const char *explain(FrameDefect defect) {
+    switch (defect) {
     case FrameDefect::none:
         break;
     case FrameDefect::cut:

@@ -21,7 +21,7 @@ enum class FrameDefect : uint8_t {
 };
 
 // To follow a count of frames, or to stand alone.
-const char *explain(FrameDefect doubt);
+const char *explain(FrameDefect defect);
 
 // A position in the kernel that a line of text names. The views point into the line.
 struct TextFrame {
@@ -37,7 +37,7 @@ struct TextFrame {
     uint64_t module_offset = 0;
     uint8_t region = KSYMRES_REGION_NONE;
     bool has_offset = false;
-    FrameDefect doubt = FrameDefect::none;
+    FrameDefect defect = FrameDefect::none;
 
     // How it is written.
     bool is_bracketed = false; // [<ffffffff81234567>]
@@ -64,7 +64,7 @@ uint8_t status_of(std::string_view name, bool in_module);
 template <class Keep>
 ksymres_symbol to_symbol(const TextFrame &frame, Keep keep) {
     const auto kept = [&](std::string_view text) { return text.empty() ? nullptr : keep(text); };
-    const bool is_usable = frame.has_offset && frame.doubt == FrameDefect::none;
+    const bool is_usable = frame.has_offset && frame.defect == FrameDefect::none;
     return {.address = frame.address,
             .offset = frame.offset,
             .size = frame.size,

@@ -41,7 +41,7 @@ bool ends_frame(string_view rest) {
 }
 
 // foo+0xc, and then 7/0xf0.
-Glue within_numbers(const Break &at) {
+Separator within_numbers(const Break &at) {
     const size_t plus = at.tail.find('+');
     const bool is_name = plus == npos ? at.head.starts_with('+') : plus != 0;
     if (!is_name || at.head.empty() || at.tail.empty())
@@ -54,12 +54,12 @@ Glue within_numbers(const Break &at) {
     // Digits alone may be a count, which BCC indents.
     const bool is_decimal = numbers.size() < 7 && consists_of(numbers.substr(1), is_digit);
     return (kind != Numbers::no || is_decimal) && at.indentation.empty() && ends_frame(at.below)
-               ? Glue("")
+               ? Separator("")
                : std::nullopt;
 }
 
 // foo+0x17/0x90, and then [zed], (P) or perf's (file).
-Glue before_suffix(const Break &at) {
+Separator before_suffix(const Break &at) {
     string_view below = at.below;
     if (!at.head.empty() || below.size() < 2)
         return std::nullopt;
@@ -68,7 +68,7 @@ Glue before_suffix(const Break &at) {
         return " ";
     const bool is_file = below.starts_with("([") || below.starts_with("(/") || below == "(";
     if (is_file || below.starts_with("(P)") || below.starts_with("(0x") || below.starts_with("<ff"))
-        return contains(at.above, "+") || contains(at.tail, "+") || is_file ? Glue(" ")
+        return contains(at.above, "+") || contains(at.tail, "+") || is_file ? Separator(" ")
                                                                             : std::nullopt;
     if (!skip(below, "[") || !contains(at.tail, "+") || at.indentation.size() > 1)
         return std::nullopt;
@@ -78,12 +78,12 @@ Glue before_suffix(const Break &at) {
     if (skip(below, " "))
         take(below, is_hex);
     return below.empty() || (skip(below, "]") && ends_frame(below) && !contains(below, "["))
-               ? Glue(" ")
+               ? Separator(" ")
                : std::nullopt;
 }
 
 // foo+0x17/0x90 [ze, and then d].
-Glue within_brackets(string_view above, const Break &at) {
+Separator within_brackets(string_view above, const Break &at) {
     const size_t last = above.find_last_of("[]()");
     if (last == npos || at.indentation.size() > 1)
         return std::nullopt;
@@ -94,11 +94,11 @@ Glue within_brackets(string_view above, const Break &at) {
         const bool follows_frame = contains(above, "+") || above.substr(0, last).ends_with(">] ");
         return inside.starts_with('/') || (inside.empty() && at.below.starts_with("[k")) ||
                        (follows_frame && closer == ')')
-                   ? Glue("")
+                   ? Separator("")
                    : std::nullopt;
     }
     if (above[last] == ']')
-        return inside.empty() && at.head.empty() && at.below.starts_with(')') ? Glue("")
+        return inside.empty() && at.head.empty() && at.below.starts_with(')') ? Separator("")
                                                                               : std::nullopt;
     if (above[last] != '[' || closer != ']')
         return std::nullopt;
@@ -107,7 +107,7 @@ Glue within_brackets(string_view above, const Break &at) {
 }
 
 // ffffffff81, and then 234567.
-Glue within_address(const Break &at) {
+Separator within_address(const Break &at) {
     string_view tail = at.tail;
     if (!at.indentation.empty() || tail.size() + at.head.size() < 16 ||
         tail.size() + at.head.size() > 20 || at.head.empty() || tail.empty())
@@ -119,7 +119,7 @@ Glue within_address(const Break &at) {
         digits.size() == 16
             ? digits.starts_with("ffff") && consists_of(digits, is_hex)
             : digits.size() == 20 && digits.starts_with("1844") && consists_of(digits, is_digit);
-    return is_address ? Glue("") : std::nullopt;
+    return is_address ? Separator("") : std::nullopt;
 }
 
 bool ends_in_address(string_view text) {
@@ -148,7 +148,7 @@ bool expects_frame(string_view before) {
 }
 
 // ksys_wr, and then ite+0xc7/0xf0; or an address, and then its name.
-Glue before_name(string_view above, const Break &at) {
+Separator before_name(string_view above, const Break &at) {
     const size_t plus = at.head.find('+');
     const string_view next = trim_front(at.below);
     const bool is_from_perf = next.starts_with("([") || next.starts_with("(/");
@@ -162,7 +162,7 @@ Glue before_name(string_view above, const Break &at) {
         take_back(text, [](char c) { return !is_blank(c); });
         // A line of registers ends in an address too.
         const bool is_alone = trim(text).empty() && (message.is_stamped || !text.empty());
-        return is_alone || trim_back(text).ends_with(']') || above.ends_with(']') ? Glue(" ")
+        return is_alone || trim_back(text).ends_with(']') || above.ends_with(']') ? Separator(" ")
                                                                                   : std::nullopt;
     }
     const bool is_name = !at.tail.empty() && at.tail.size() <= message.text.size() &&
@@ -171,7 +171,7 @@ Glue before_name(string_view above, const Break &at) {
     if (!is_name || !at.indentation.empty() || at.tail == "at" || at.tail == "in")
         return std::nullopt;
     return expects_frame(message.text.substr(0, message.text.size() - at.tail.size()))
-               ? Glue("")
+               ? Separator("")
                : std::nullopt;
 }
 
@@ -189,21 +189,21 @@ bool starts_anew(string_view line) {
     return line.empty() || (has_digits ? line[0] != '/' : is_in_name(line[0]));
 }
 
-Glue glue_between(string_view above, string_view below) {
+Separator separator_between(string_view above, string_view below) {
     Break at{.above = above, .below = below};
     at.indentation = take(at.below, is_blank);
     at.head = take(at.below, is_in_frame);
     if (at.head.empty())
         at.above = trim_back(above);
     at.tail = take_back(at.above, is_in_frame);
-    Glue glue;
-    (glue = within_numbers(at)) || (glue = within_address(at)) || (glue = before_suffix(at)) ||
-        (glue = before_name(above, at));
+    Separator separator;
+    (separator = within_numbers(at)) || (separator = within_address(at)) ||
+        (separator = before_suffix(at)) || (separator = before_name(above, at));
     // Looking for a bracket is dearer, and needs a sign of one.
-    if (!glue && (at.below.empty() || contains("]>)[- ", at.below.substr(0, 1))) &&
+    if (!separator && (at.below.empty() || contains("]>)[- ", at.below.substr(0, 1))) &&
         at.below.substr(0, 96).find_first_of("])") != npos)
-        glue = within_brackets(above, at);
-    return glue ? glue : glue_in_report(above, below);
+        separator = within_brackets(above, at);
+    return separator ? separator : separator_in_report(above, below);
 }
 
 } // namespace
@@ -217,13 +217,13 @@ void undo_wraps(string_view text, Rewriting &rewriting) {
     for (string_view rest = text; !rest.empty();) {
         const string_view line = without_newline(take_any_line(rest, has_returns));
         const string_view below = line.starts_with('>') ? unquoted(line) : line;
-        const Glue glue = above.empty() || above.size() > longest || starts_anew(below)
-                              ? std::nullopt
-                              : glue_between(above, below);
-        if (glue) {
+        const Separator separator = above.empty() || above.size() > longest || starts_anew(below)
+                                        ? std::nullopt
+                                        : separator_between(above, below);
+        if (separator) {
             const string_view piece = trim_front(below);
-            rewriting.replace(end_of_above, piece.data() - text.data(), *glue);
-            above = joined = std::string(above).append(*glue).append(piece);
+            rewriting.replace(end_of_above, piece.data() - text.data(), *separator);
+            above = joined = std::string(above).append(*separator).append(piece);
         } else {
             above = line;
         }

@@ -3,7 +3,7 @@
 
 #include "core/grammar.hpp"
 #include "host/host.hpp"
-#include "oops/text/forms.hpp"
+#include "oops/text/return_address.hpp"
 #include "profile/perf/same_boot.hpp"
 #include "source/open_source.hpp"
 

@@ -5,7 +5,7 @@
 #include "base/number.hpp"
 #include "core/address_text.hpp"
 #include "core/module_name.hpp"
-#include "oops/text/forms.hpp"
+#include "oops/text/return_address.hpp"
 #include "profile/text/words.hpp"
 #include "source/symbolizer.hpp"
 
@@ -99,7 +99,7 @@ bool TextNames::parse_kernel_frame(string_view text, Frame &frame) {
         return false;
     const TextFrame &parsed = found[0];
     if (parsed.is_user || parsed.start > 1 || parsed.end < line.size() || parsed.name.empty() ||
-        (parsed.doubt != FrameDefect::none && parsed.doubt != FrameDefect::no_offset))
+        (parsed.defect != FrameDefect::none && parsed.defect != FrameDefect::no_offset))
         return false;
     const auto in_text = [&](string_view part) {
         return part.empty() ? part : text.substr(part.data() - line.data() - 1, part.size());
@@ -232,7 +232,7 @@ TextNames::Side TextNames::append(std::span<Frame *const> frames, Side usual,
     return kernel_depth != 0 ? Side::kernel : Side::user;
 }
 
-size_t TextNames::name_raw_addresses(const Placement &placement) {
+size_t TextNames::name_raw_addresses(const BootMatch &placement) {
     std::vector<uint64_t> addresses;
     addresses.reserve(unnamed_.size());
     for (const Unnamed &each : unnamed_)
@@ -258,19 +258,20 @@ size_t TextNames::name_raw_addresses(const Placement &placement) {
 
 void TextNames::finish(const TextOptions &options) {
     const Boot &boot = timeline_.boot_at(0);
-    const bool checks_build = options.checks_build && boot.release.empty() && !boot.anchors.empty();
+    const bool checks_build =
+        options.checks_build && boot.release.empty() && !boot.named_addresses.empty();
     if (unnamed_.empty() && !checks_build)
         return;
     size_t named = 0;
     std::string reason = "they are in no symbol, or in code that is gone";
     if (symbols()) {
-        BootSymbols boot_symbols(*symbols(), options.slide_is_given);
-        const Placement &placement = boot_symbols.place(boot);
+        BootMatcher boot_symbols(*symbols(), options.slide_is_given);
+        const BootMatch &placement = boot_symbols.match(boot);
         named = name_raw_addresses(placement);
         if (!placement)
-            reason = placement.objection;
+            reason = placement.why_not;
         if (checks_build && placement.is_other_kernel)
-            profile_.why_no_lines = placement.objection;
+            profile_.why_no_lines = placement.why_not;
     } else if (has_kernel_names_) {
         reason = why_no_symbols_->what();
     } else {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "oops/decode/boot_symbols.hpp"
-#include "oops/text/log_timeline.hpp"
+#include "oops/boot/boot_matcher.hpp"
+#include "oops/boot/log_timeline.hpp"
 #include "profile/readers.hpp"
 
 #include <array>
@@ -60,7 +60,7 @@ private:
     void parse_other_frame(std::string_view text, Frame &frame);
     uint32_t user_location(const Frame &frame);
     uint32_t kernel_location(const Frame &frame, Use use);
-    size_t name_raw_addresses(const Placement &placement);
+    size_t name_raw_addresses(const BootMatch &placement);
 
     const OpenSymbols &open_symbols_;
     Profile &profile_;

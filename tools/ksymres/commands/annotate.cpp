@@ -48,9 +48,9 @@ Examples:
             annotator.annotate(block);
             is_line_open = !block.ends_with('\n') && !block.ends_with('\r');
             output.flush();
-            tell_if_input_pauses(input, annotator.tally());
+            tell_if_input_pauses(input, annotator.misses());
         });
-        annotator.tally().tell();
+        annotator.misses().tell();
         return exit_ok;
     }
 

@@ -171,7 +171,7 @@ private:
                     decoder.stop_waiting();
                     output.flush();
                 }
-                tell_if_input_pauses(input, decoder.tally());
+                tell_if_input_pauses(input, decoder.misses());
             });
         } catch (const StreamError &) {
             decoder.finish();

@@ -9,10 +9,10 @@
 namespace ksr {
 
 // Counts what got no answer, by reason, for one summary on standard error.
-class Tally {
+class MissSummary {
 public:
     // As in "frame got no lines" and "frames got no lines".
-    Tally(const char *one, const char *many) : one_(one), many_(many) {}
+    MissSummary(const char *one, const char *many) : one_(one), many_(many) {}
 
     // The first example of each reason is quoted, unless it is empty.
     void add(std::string_view reason, std::string_view example = {}, uint64_t count = 1);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "oops/decode/tally.hpp"
+#include "oops/decode/miss_summary.hpp"
 
 #include "base/escape.hpp"
 #include "base/failure.hpp"
@@ -8,7 +8,7 @@
 
 namespace ksr {
 
-void Tally::add(std::string_view reason, std::string_view example, uint64_t count) {
+void MissSummary::add(std::string_view reason, std::string_view example, uint64_t count) {
     // A log of many boots can have a reason for each.
     constexpr size_t most_reasons = 12, longest_example = 80;
     auto known = std::ranges::find(reasons_, reason, &Reason::text);
@@ -21,7 +21,7 @@ void Tally::add(std::string_view reason, std::string_view example, uint64_t coun
     entry.count += count;
 }
 
-void Tally::tell() {
+void MissSummary::tell() {
     uint64_t total = 0;
     for (const Reason &reason : reasons_)
         total += reason.count;

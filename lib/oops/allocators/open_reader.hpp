@@ -3,7 +3,7 @@
 // Each throws an Error that says why the records are not to be had.
 #pragma once
 
-#include "oops/allocators/records.hpp"
+#include "oops/allocators/struct_reader.hpp"
 
 namespace ksr {
 
@@ -11,9 +11,9 @@ class Dump;
 class Resolver;
 
 // Through eBPF, under the access rule.
-std::unique_ptr<Records> open_running_records(const Target &target);
+std::unique_ptr<StructReader> open_running_reader(const Target &target);
 
 // The dump is shared with a resolver, and used under that one's lock.
-std::unique_ptr<Records> open_dumped_records(Dump &dump, Resolver &resolver);
+std::unique_ptr<StructReader> open_dumped_reader(Dump &dump, Resolver &resolver);
 
 } // namespace ksr

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "oops/allocators/leads.hpp"
+#include "oops/allocators/host_hints.hpp"
 
 #include "base/error.hpp"
 #include "base/number.hpp"
@@ -52,7 +52,7 @@ uint64_t frame_count() {
 
 } // namespace
 
-Leads running_leads() {
+HostHints running_host_hints() {
     return {any_module, own_task, frame_count};
 }
 

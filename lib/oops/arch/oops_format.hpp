@@ -38,7 +38,7 @@ struct Code {
     size_t trap = 0; // where the trapping instruction starts
 };
 
-struct Dialect {
+struct OopsFormat {
     Target target;
 
     // The line of the program counter starts a dump of registers.
@@ -64,6 +64,6 @@ struct Dialect {
                                                Range image) = nullptr;
 };
 
-extern const Dialect x86_64_dialect, arm64_dialect;
+extern const OopsFormat x86_64_dialect, arm64_dialect;
 
 } // namespace ksr

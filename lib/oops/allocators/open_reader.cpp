@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "oops/allocators/opening.hpp"
+#include "oops/allocators/open_reader.hpp"
 
 #include "base/error.hpp"
 #include "core/resolver.hpp"
@@ -58,21 +58,21 @@ private:
 
 } // namespace
 
-std::unique_ptr<Records> open_running_records(const Target &target) {
+std::unique_ptr<StructReader> open_running_reader(const Target &target) {
     auto memory = std::make_unique<BpfMemory>();
     std::optional<std::string> types = try_read_file("/sys/kernel/btf/vmlinux");
     Btf btf = types ? Btf(Bytes::from(std::move(*types))) : Btf::read(*memory);
     VmcoreInfo info = running_info(*memory);
-    auto records =
-        std::make_unique<Records>(std::move(memory), std::move(btf), std::move(info), target);
-    records->leads = running_leads();
-    return records;
+    auto reader =
+        std::make_unique<StructReader>(std::move(memory), std::move(btf), std::move(info), target);
+    reader->hints = running_host_hints();
+    return reader;
 }
 
-std::unique_ptr<Records> open_dumped_records(Dump &dump, Resolver &resolver) {
+std::unique_ptr<StructReader> open_dumped_reader(Dump &dump, Resolver &resolver) {
     const auto held = resolver.lock();
-    return std::make_unique<Records>(std::make_unique<SharedDump>(dump, resolver), dump.read_btf(),
-                                     dump.info(), dump.target());
+    return std::make_unique<StructReader>(std::make_unique<SharedDump>(dump, resolver),
+                                          dump.read_btf(), dump.info(), dump.target());
 }
 
 } // namespace ksr

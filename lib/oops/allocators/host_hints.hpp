@@ -6,7 +6,7 @@
 namespace ksr {
 
 // Ways to a kernel's records that need no symbol. Each gives zero if it has no answer.
-struct Leads {
+struct HostHints {
     // The address of any struct module.
     uint64_t (*any_module)() = [] { return uint64_t{0}; };
     // The address of the caller's struct task_struct.
@@ -16,6 +16,6 @@ struct Leads {
 };
 
 // Only for a caller who has passed the access rule.
-Leads running_leads();
+HostHints running_host_hints();
 
 } // namespace ksr

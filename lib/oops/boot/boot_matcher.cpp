@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "oops/decode/boot_symbols.hpp"
+#include "oops/boot/boot_matcher.hpp"
 
 #include "base/hex.hpp"
 #include "source/symbolizer.hpp"
@@ -18,26 +18,26 @@ bool is_same_name(std::string_view symbol, std::string_view told) {
     return symbol.empty() || symbol.starts_with(".llvm.") || symbol.starts_with('$');
 }
 
-std::string describe(const Anchor &anchor) {
-    return "the text calls " + hex(anchor.address) + ' ' + anchor.name +
-           (anchor.offset ? '+' + hex(*anchor.offset) : "");
+std::string describe(const NamedAddress &named) {
+    return "the text calls " + hex(named.address) + ' ' + named.name +
+           (named.offset ? '+' + hex(*named.offset) : "");
 }
 
 } // namespace
 
-std::string cure_for(const Boot &boot) {
+std::string advice_for(const Boot &boot) {
     return "give that boot's --snapshot, or its --vmlinux and --slide" +
            (boot.kernel_offset ? ' ' + hex(boot.kernel_offset->slide) : "");
 }
 
-void Placement::resolve(std::span<const uint64_t> addresses, std::vector<ksymres_symbol> &symbols,
+void BootMatch::resolve(std::span<const uint64_t> addresses, std::vector<ksymres_symbol> &symbols,
                         unsigned flags) const {
-    if (basis != none && shift == 0 && !core_only)
+    if (evidence != none && shift == 0 && !core_only)
         return resolver->resolve(addresses, symbols, flags);
     std::vector<uint64_t> shifted(addresses.begin(), addresses.end());
     for (uint64_t &address : shifted)
         address -= shift;
-    if (basis == none)
+    if (evidence == none)
         symbols.assign(addresses.size(), {});
     else
         resolver->resolve(shifted, symbols, flags);
@@ -48,10 +48,10 @@ void Placement::resolve(std::span<const uint64_t> addresses, std::vector<ksymres
     }
 }
 
-BootSymbols::BootSymbols(const Symbolizer &resolver, bool slide_is_given)
+BootMatcher::BootMatcher(const Symbolizer &resolver, bool slide_is_given)
     : resolver_(resolver), target_(resolver.target()), slide_is_given_(slide_is_given) {}
 
-const std::vector<uint64_t> &BootSymbols::starts_of(const std::string &name) {
+const std::vector<uint64_t> &BootMatcher::starts_of(const std::string &name) {
     constexpr size_t most_names = 1 << 14;
     if (const auto known = starts_.find(name); known != starts_.end())
         return known->second;
@@ -66,13 +66,13 @@ const std::vector<uint64_t> &BootSymbols::starts_of(const std::string &name) {
 }
 
 // Every slide is a multiple of this.
-uint64_t BootSymbols::slide_step() const {
+uint64_t BootMatcher::slide_step() const {
     const bool is_x86_64 =
         target_.is(Architecture::x86, 8) || target_.text_start >> 31 == 0x1ffffffff;
     return is_x86_64 ? 2 << 20 : target_.word_size == 4 ? 8 << 10 : 16 << 10;
 }
 
-bool BootSymbols::may_be_randomized() {
+bool BootMatcher::may_be_randomized() {
     if (!may_be_randomized_) {
         bool has_kaslr = false;
         resolver_.lookup("vmlinux:*kaslr*", [&](const ksymres_entry &) { has_kaslr = true; });
@@ -82,69 +82,68 @@ bool BootSymbols::may_be_randomized() {
     return *may_be_randomized_;
 }
 
-BootSymbols::Fit BootSymbols::check(const Anchor &anchor, uint64_t shift) {
-    const uint64_t address = anchor.address - shift;
+BootMatcher::Fit BootMatcher::check(const NamedAddress &named, uint64_t shift) {
+    const uint64_t address = named.address - shift;
     // A return address can lie just past its function.
-    const bool is_at_end = anchor.size != 0 && anchor.offset == anchor.size;
+    const bool is_at_end = named.size != 0 && named.offset == named.size;
     const ksymres_symbol symbol = resolver_.resolve(address - is_at_end);
-    const uint64_t start = anchor.offset ? address - *anchor.offset : address - symbol.offset;
+    const uint64_t start = named.offset ? address - *named.offset : address - symbol.offset;
     const bool starts_there = symbol.name && symbol.address - symbol.offset == start;
-    if (starts_there && is_same_name(symbol.name, anchor.name)) {
+    if (starts_there && is_same_name(symbol.name, named.name)) {
         if (symbol.status != KSYMRES_STATUS_CORE)
             return Fit::unknown;
-        const bool is_other_size =
-            anchor.size != 0 && symbol.size != 0 && anchor.size != symbol.size;
+        const bool is_other_size = named.size != 0 && symbol.size != 0 && named.size != symbol.size;
         return is_other_size ? Fit::misfits : Fit::fits;
     }
     // perf chooses other aliases than the kernel does, and other ends.
-    const std::vector<uint64_t> &starts = starts_of(anchor.name);
+    const std::vector<uint64_t> &starts = starts_of(named.name);
     const auto is_start = [&](uint64_t at) { return std::ranges::count(starts, at) != 0; };
-    if (is_start(start) && (anchor.offset || symbol.name))
+    if (is_start(start) && (named.offset || symbol.name))
         return Fit::fits;
     if (const ksymres_symbol call = resolver_.resolve(address - 1);
-        !anchor.offset && call.name && is_start(call.address - call.offset))
+        !named.offset && call.name && is_start(call.address - call.offset))
         return Fit::fits;
     if (starts.empty())
-        return symbol.status == KSYMRES_STATUS_CORE && !anchor.is_loose ? Fit::misfits
-                                                                        : Fit::unknown;
+        return symbol.status == KSYMRES_STATUS_CORE && !named.is_loose ? Fit::misfits
+                                                                       : Fit::unknown;
     // Without a size, it may be a module's namesake, which perf and bpftrace do not mark.
-    return symbol.name || anchor.size != 0 ? Fit::misfits : Fit::elsewhere;
+    return symbol.name || named.size != 0 ? Fit::misfits : Fit::elsewhere;
 }
 
-std::vector<uint64_t> BootSymbols::shifts_for(const Anchor &anchor) {
+std::vector<uint64_t> BootMatcher::shifts_for(const NamedAddress &named) {
     std::vector<uint64_t> shifts;
-    for (const uint64_t start : std::vector(starts_of(anchor.name))) {
-        const uint64_t distance = anchor.address - anchor.offset.value_or(0) - start;
-        if (const uint64_t shift = distance & -slide_step(); check(anchor, shift) == Fit::fits)
+    for (const uint64_t start : std::vector(starts_of(named.name))) {
+        const uint64_t distance = named.address - named.offset.value_or(0) - start;
+        if (const uint64_t shift = distance & -slide_step(); check(named, shift) == Fit::fits)
             shifts.push_back(shift);
     }
     return shifts;
 }
 
-BootSymbols::Votes BootSymbols::count_votes(const Boot &boot, uint64_t shift) {
+BootMatcher::Votes BootMatcher::count_votes(const Boot &boot, uint64_t shift) {
     Votes votes;
-    const Anchor *elsewhere = nullptr;
-    for (const Anchor &anchor : boot.anchors) {
-        const Fit fit = check(anchor, shift);
+    const NamedAddress *elsewhere = nullptr;
+    for (const NamedAddress &named : boot.named_addresses) {
+        const Fit fit = check(named, shift);
         // With small steps, a name alone fits at some slide too easily.
         if (fit == Fit::fits)
-            votes.weight += anchor.offset || slide_step() >= 1 << 20 ? Votes::enough : 1;
+            votes.weight += named.offset || slide_step() >= 1 << 20 ? Votes::enough : 1;
         if (fit == Fit::misfits && !votes.misfit)
-            votes.misfit = &anchor;
-        if (fit == Fit::elsewhere && (!elsewhere || !shifts_for(anchor).empty()))
-            elsewhere = &anchor;
+            votes.misfit = &named;
+        if (fit == Fit::elsewhere && (!elsewhere || !shifts_for(named).empty()))
+            elsewhere = &named;
     }
     if (!votes.misfit && elsewhere && (votes.weight == 0 || !shifts_for(*elsewhere).empty()))
         votes.misfit = elsewhere;
     return votes;
 }
 
-Placement BootSymbols::refusal(std::string objection) const {
-    return {.resolver = &resolver_, .objection = std::move(objection)};
+BootMatch BootMatcher::refusal(std::string why_not) const {
+    return {.resolver = &resolver_, .why_not = std::move(why_not)};
 }
 
 // All that can be told without the names.
-Placement BootSymbols::from_headers(const Boot &boot) {
+BootMatch BootMatcher::from_headers(const Boot &boot) {
     const ksymres_kernel &kernel = resolver_.kernel();
     const bool is_image = resolver_.backend() == KSYMRES_BACKEND_VMLINUX;
     if (const auto &offset = boot.kernel_offset; offset && !slide_is_given_) {
@@ -152,31 +151,31 @@ Placement BootSymbols::from_headers(const Boot &boot) {
         constexpr uint64_t reach = 2 << 20;
         const bool may_be_map = !kernel.boot_id && kernel.text_start - offset->link_address < reach;
         if (is_image || (may_be_map && resolver_.modules().empty()))
-            return {&resolver_, Placement::kernel_offset, offset->slide};
+            return {&resolver_, BootMatch::kernel_offset, offset->slide};
     }
     if (const auto reason = boot.contradicts_boot(kernel))
-        return refusal(*reason + "; " + cure_for(boot));
+        return refusal(*reason + "; " + advice_for(boot));
     if (is_image && !slide_is_given_ && boot.is_from_kernel && may_be_randomized())
         return refusal("the text has no Kernel Offset and no name beside an address, so its KASLR "
                        "slide is not known; give that boot's --snapshot or --slide, which is 0 "
                        "without KASLR");
-    return {&resolver_, slide_is_given_      ? Placement::given
-                        : boot.kernel_offset ? Placement::kernel_offset
-                                             : Placement::assumed};
+    return {&resolver_, slide_is_given_      ? BootMatch::given
+                        : boot.kernel_offset ? BootMatch::kernel_offset
+                                             : BootMatch::assumed};
 }
 
-Placement BootSymbols::judge(const Boot &boot) {
+BootMatch BootMatcher::judge(const Boot &boot) {
     if (const auto reason = boot.contradicts_build(resolver_.kernel())) {
-        Placement placement = refusal(*reason + "; " + cure_for(boot));
-        placement.is_other_kernel = true;
-        return placement;
+        BootMatch match = refusal(*reason + "; " + advice_for(boot));
+        match.is_other_kernel = true;
+        return match;
     }
-    Placement placement = from_headers(boot);
-    const Votes votes = count_votes(boot, placement.shift);
+    BootMatch match = from_headers(boot);
+    const Votes votes = count_votes(boot, match.shift);
     if (!votes.misfit) {
-        if (votes.weight >= Votes::enough && placement.basis <= Placement::assumed)
-            return {&resolver_, Placement::names, 0, !placement};
-        return placement;
+        if (votes.weight >= Votes::enough && match.evidence <= BootMatch::assumed)
+            return {&resolver_, BootMatch::names, 0, !match};
+        return match;
     }
 
     for (const uint64_t shift : shifts_for(*votes.misfit)) {
@@ -186,35 +185,35 @@ Placement BootSymbols::judge(const Boot &boot) {
                            "several boots; give one report at a time");
         if (other.misfit || other.weight < Votes::enough)
             continue;
-        if (placement.basis == Placement::given || placement.basis == Placement::kernel_offset)
+        if (match.evidence == BootMatch::given || match.evidence == BootMatch::kernel_offset)
             return refusal(describe(*votes.misfit) + ", which needs another slide than " +
                            (slide_is_given_ ? "the one given" : "its Kernel Offset"));
-        return {&resolver_, Placement::names, shift, true};
+        return {&resolver_, BootMatch::names, shift, true};
     }
-    placement = misfit_refusal(*votes.misfit, boot);
-    placement.is_other_kernel = true;
-    return placement;
+    match = misfit_refusal(*votes.misfit, boot);
+    match.is_other_kernel = true;
+    return match;
 }
 
-Placement BootSymbols::misfit_refusal(const Anchor &anchor, const Boot &boot) const {
+BootMatch BootMatcher::misfit_refusal(const NamedAddress &named, const Boot &boot) const {
     const bool tells_more = !boot.release.empty() && !resolver_.kernel().release;
-    return refusal(describe(anchor) +
+    return refusal(describe(named) +
                    ", which does not fit the symbols, so it is from another "
                    "boot or kernel" +
                    (tells_more ? " (its release is " + boot.release + ")" : "") + "; " +
-                   cure_for(boot));
+                   advice_for(boot));
 }
 
-const Placement &BootSymbols::place(const Boot &boot) {
+const BootMatch &BootMatcher::match(const Boot &boot) {
     const std::pair key(boot.start, boot.version);
     if (refused_boot_ != boot.start && std::exchange(placed_, key) != key)
-        placement_ = judge(boot);
-    return placement_;
+        match_ = judge(boot);
+    return match_;
 }
 
-void BootSymbols::object_to(const Anchor &anchor, const Boot &boot) {
+void BootMatcher::reject(const NamedAddress &named, const Boot &boot) {
     refused_boot_ = boot.start;
-    placement_ = misfit_refusal(anchor, boot);
+    match_ = misfit_refusal(named, boot);
 }
 
 } // namespace ksr

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/target.hpp"
-#include "oops/text/log_timeline.hpp"
+#include "oops/boot/log_timeline.hpp"
 
 #include "source/symbolizer.hpp"
 #include <map>
@@ -10,11 +10,11 @@
 namespace ksr {
 
 // The options that would give this boot's symbols.
-std::string cure_for(const Boot &boot);
+std::string advice_for(const Boot &boot);
 
 // How the addresses of one boot in a log relate to a resolver's.
-struct Placement {
-    enum Basis {
+struct BootMatch {
+    enum Evidence {
         none,          // nothing shows the slide, and the symbols are not known to be this boot's
         assumed,       // the symbols are taken as they are, and nothing speaks against that
         given,         // the user gave the slide
@@ -23,21 +23,21 @@ struct Placement {
     };
 
     const Symbolizer *resolver = nullptr; // null if none can be opened
-    Basis basis = none;
+    Evidence evidence = none;
     uint64_t shift = 0;     // subtract it from the log's address to get the resolver's
     bool core_only = false; // the symbols are another boot's, so their modules lie elsewhere
     bool is_other_kernel = false;
-    std::string objection; // with the cure; not empty exactly if the basis is none
+    std::string why_not; // with the cure; not empty exactly if the evidence is none
 
-    explicit operator bool() const { return basis != none; }
+    explicit operator bool() const { return evidence != none; }
 
-    // Names addresses of the log. All are unknown if the basis is none.
+    // Names addresses of the log. All are unknown if the evidence is none.
     void resolve(std::span<const uint64_t> addresses, std::vector<ksymres_symbol> &symbols,
                  unsigned flags) const;
 };
 
 // Sets what a log tells of each boot against one resolver.
-class BootSymbols {
+class BootMatcher {
 public:
     enum class Fit {
         fits,
@@ -47,35 +47,35 @@ public:
     };
 
     // The resolver must outlive this.
-    BootSymbols(const Symbolizer &resolver, bool slide_is_given);
+    BootMatcher(const Symbolizer &resolver, bool slide_is_given);
 
     const Target &target() const { return target_; }
 
     // The answer lasts until the next call.
-    const Placement &place(const Boot &boot);
+    const BootMatch &match(const Boot &boot);
 
     // Whether the name and the address agree, once the address is shifted.
-    Fit check(const Anchor &anchor, uint64_t shift);
+    Fit check(const NamedAddress &named, uint64_t shift);
 
-    // Takes back the last placement, for the rest of its boot.
-    void object_to(const Anchor &anchor, const Boot &boot);
+    // Takes back the last match, for the rest of its boot.
+    void reject(const NamedAddress &named, const Boot &boot);
 
 private:
     struct Votes {
         static constexpr size_t enough = 3;
         size_t weight = 0; // of the names that fit
-        const Anchor *misfit = nullptr;
+        const NamedAddress *misfit = nullptr;
     };
 
     const std::vector<uint64_t> &starts_of(const std::string &name);
     uint64_t slide_step() const;
     bool may_be_randomized();
-    std::vector<uint64_t> shifts_for(const Anchor &anchor);
+    std::vector<uint64_t> shifts_for(const NamedAddress &named);
     Votes count_votes(const Boot &boot, uint64_t shift);
-    Placement from_headers(const Boot &boot);
-    Placement judge(const Boot &boot);
-    Placement refusal(std::string objection) const;
-    Placement misfit_refusal(const Anchor &anchor, const Boot &boot) const;
+    BootMatch from_headers(const Boot &boot);
+    BootMatch judge(const Boot &boot);
+    BootMatch refusal(std::string why_not) const;
+    BootMatch misfit_refusal(const NamedAddress &named, const Boot &boot) const;
 
     const Symbolizer &resolver_;
     Target target_;
@@ -84,7 +84,7 @@ private:
     std::map<std::string, std::vector<uint64_t>, std::less<>> starts_; // in the core, by name
     std::optional<std::pair<uint64_t, uint64_t>> placed_;              // a boot's start and version
     std::optional<uint64_t> refused_boot_;
-    Placement placement_;
+    BootMatch match_;
 };
 
 } // namespace ksr

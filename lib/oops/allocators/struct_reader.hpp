@@ -9,7 +9,7 @@
 #include "core/target.hpp"
 #include "kernel/btf.hpp"
 #include "kernel/vmcoreinfo.hpp"
-#include "oops/allocators/leads.hpp"
+#include "oops/allocators/host_hints.hpp"
 
 #include <functional>
 #include <map>
@@ -18,20 +18,21 @@
 namespace ksr {
 
 // This kernel has no such type, member or variable, or the memory cannot be read.
-struct NoRecord {};
+struct Unreadable {};
 
 struct Field {
     uint64_t offset = 0;
     uint64_t size = 0;
 };
 
-class Records {
+class StructReader {
 public:
-    Records(std::unique_ptr<KernelMemory> memory, Btf types, VmcoreInfo info, const Target &target)
+    StructReader(std::unique_ptr<KernelMemory> memory, Btf types, VmcoreInfo info,
+                 const Target &target)
         : memory_(std::move(memory)), types_(std::move(types)), info_(std::move(info)),
           target_(target) {}
 
-    Leads leads;
+    HostHints hints;
 
     // If not, address_of() has only the variables that are exported or in VMCOREINFO.
     bool has_data_symbols();
@@ -43,7 +44,7 @@ public:
     std::optional<uint64_t> find_constant(const std::string &name);
     std::optional<uint64_t> info_number(std::string_view key) const { return info_.number(key); }
 
-    // The rest throw NoRecord.
+    // The rest throw Unreadable.
     uint64_t require(const std::string &symbol);
     Field field(const std::string &type, const std::string &member);
     uint64_t size_of(const std::string &type);

@@ -8,7 +8,7 @@
 
 namespace ksr {
 
-class Records;
+class StructReader;
 
 // The kernel in question, and what has been learnt of its paging.
 struct AddressSpace {
@@ -35,10 +35,10 @@ struct Machine {
     // Removes what the processor ignores in a pointer.
     uint64_t (*untagged)(uint64_t value) = nullptr;
 
-    unsigned (*virtual_bits)(Records &) = nullptr;
+    unsigned (*virtual_bits)(StructReader &) = nullptr;
     // The same for the running kernel, with no privilege.
     unsigned (*running_virtual_bits)() = nullptr;
-    std::optional<MemoryLayout> (*layout)(Records &) = nullptr;
+    std::optional<MemoryLayout> (*layout)(StructReader &) = nullptr;
 };
 
 const Machine &machine_of(const Target &target);
