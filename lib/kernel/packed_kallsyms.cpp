@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "kernel/packed_kallsyms.hpp"
 
-#include "base/byte_order.hpp"
+#include "base/binary_cursor.hpp"
 #include "base/error.hpp"
 
 #include <algorithm>
@@ -19,11 +19,14 @@ constexpr size_t short_token = 16;
 class Tokens {
 public:
     explicit Tokens(const PackedKallsyms &packed) {
-        if (packed.token_index.size() < 2 * token_count)
-            refuse_packed_kallsyms("the index of its tokens is cut short");
+        BinaryCursor index(packed.token_index, "kallsyms_token_index", packed.target.byte_order);
         for (size_t i = 0; i < token_count; ++i) {
-            const size_t start =
-                load_in_order<uint16_t>(&packed.token_index[2 * i], packed.target.byte_order);
+            if (packed.token_index.empty()) {
+                padded_[i][0] = static_cast<char>(i);
+                whole_[i] = {padded_[i].data(), 1};
+                continue;
+            }
+            const size_t start = index.number<uint16_t>();
             const size_t end = packed.token_table.find('\0', start);
             if (end == std::string_view::npos)
                 refuse_packed_kallsyms("its tokens are cut short");

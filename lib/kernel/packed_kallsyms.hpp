@@ -17,6 +17,7 @@ struct PackedKallsyms {
     Target target; // for the word size and byte order
     uint32_t count = 0;
     std::string_view names;
+    // Both are empty if the names are plain text, as OpenWrt's are.
     std::string_view token_table;
     std::string_view token_index;
     // One of these two. A kernel without KALLSYMS_BASE_RELATIVE has whole addresses.

@@ -2,6 +2,7 @@
 """Small files with the structure of kernels, boot images and dumps."""
 
 import itertools
+import lzma
 import struct
 import subprocess
 import zlib
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 RELEASE = "9.9.9-made"
 BUILD_ID = bytes(range(1, 21))
 PAGE = 4096
-EM_386, EM_PPC64, EM_S390, EM_ARM, EM_X86_64, EM_AARCH64 = 3, 21, 22, 40, 62, 183
+EM_386, EM_MIPS, EM_PPC64, EM_S390, EM_ARM, EM_X86_64, EM_AARCH64 = 3, 8, 21, 22, 40, 62, 183
 R_AARCH64_RELATIVE = 1027
 
 COMPRESSORS = {"gzip": ["gzip", "-n"], "xz": ["xz", "-1", "--check=crc32"], "lzma": ["lzma", "-1"],
@@ -46,6 +47,10 @@ class Kernel:
     gaps: tuple[int, int] = (0, 0)  # around the banner and the table
     per_cpu: bool = False
     relocated: bool = False
+    long_counts: bool = False  # and markers, as before Linux 4.20
+    first_offset: int = 0  # how far the first symbol is above the base
+    plain_names: bool = False  # with no tokens, as in OpenWrt
+    before_table: bytes = b""
 
     def __post_init__(self) -> None:
         # Uneven sizes, so that no shift of the image leads from each function to another.
@@ -63,11 +68,17 @@ class Kernel:
         self.image += bytes(self.gaps[0])
         self.add("banner", f"Linux version %s\0Linux version {RELEASE} (made)\n\0".encode())
         self.add("pointers", self.words(*(row[0] for row in self.rows[3:200])))
+        self.image += self.before_table
         self.add_table()
         self.image += bytes(self.gaps[1])
         self.add("vdso", b"\x7fELF" + self.note(b"GNU", 3, b"v" * 20) + bytes(PAGE))
         self.add("notes", self.note(b"GNU", 3, BUILD_ID))
-        if self.relocated:
+        if self.relocated and self.layout == "3.0":
+            array = self.start + self.places["addresses"]
+            values = [self.start + 5, *(row[0] for row in self.rows)]
+            self.add("rela", b"".join(self.words(array + 8 * i, R_AARCH64_RELATIVE, value)
+                                      for i, value in enumerate(values, -1)))
+        elif self.relocated:
             base = self.start + self.places["relative_base"]
             self.add("rela", self.words(base + 0x10000, R_AARCH64_RELATIVE, self.start + 0x10,
                                         base, R_AARCH64_RELATIVE, self.start))
@@ -94,26 +105,29 @@ class Kernel:
     def add_addresses(self) -> None:
         addresses = [row[0] for row in self.rows]
         if self.layout == "3.0":
-            self.add("addresses", self.words(*addresses))
+            self.add("addresses", self.words(*(0 if self.relocated else each for each in addresses)))
         elif self.layout == "7.0":
             here = self.add("offsets", b"")
             self.image += self.numbers(*(each - here - 4 * i for i, each in enumerate(addresses)))
         else:
+            base = self.start - self.first_offset
             self.add("offsets", self.numbers(*(
-                (each if each < self.start else self.start - 1 - each) if self.per_cpu
-                else each - self.start for each in addresses)))
-            self.add("relative_base", self.words(0 if self.relocated else self.start))
+                (each if each < base else base - 1 - each) if self.per_cpu
+                else each - base for each in addresses)))
+            self.add("relative_base", self.words(0 if self.relocated else base))
 
     def add_table(self) -> None:
         tokens = [bytes([i]) if 32 < i < 127 else b"t%d_" % i for i in range(256)]
-        tokens[1] = b"zed_"
+        tokens[1:3] = b"zed_", b"_stext"
         names = []
         for _, kind, name in self.rows:
-            coded = (kind + name).encode().replace(tokens[1], b"\1")
+            coded = (kind + name).encode()
+            if not self.plain_names:
+                coded = coded.replace(tokens[1], b"\1").replace(tokens[2], b"\2")
             size = len(coded)
             names.append(bytes([size] if size < 128 else [size & 127 | 128, size >> 7]) + coded)
         markers = [*itertools.accumulate(map(len, names), initial=0)][:-1:256]
-        counted = self.words if self.layout == "3.0" else self.numbers
+        counted = self.words if self.layout == "3.0" or self.long_counts else self.numbers
         if self.layout < "6.4":
             self.add_addresses()
         self.add("num_syms", counted(len(names)))
@@ -121,9 +135,10 @@ class Kernel:
         self.add("markers", counted(*markers))
         if self.layout == "6.2":
             self.add("seqs_of_names", b"".join(i.to_bytes(3, "big") for i in range(len(names))))
-        self.add("token_table", b"".join(token + b"\0" for token in tokens))
-        self.add("token_index", self.pack("256H", *itertools.accumulate(
-            (len(token) + 1 for token in tokens[:-1]), initial=0)))
+        if not self.plain_names:
+            self.add("token_table", b"".join(token + b"\0" for token in tokens))
+            self.add("token_index", self.pack("256H", *itertools.accumulate(
+                (len(token) + 1 for token in tokens[:-1]), initial=0)))
         if self.layout >= "6.4":
             self.add_addresses()
 
@@ -243,6 +258,19 @@ def s390_image(payload: bytes) -> bytes:
 
 def u_image(payload: bytes) -> bytes:
     return placed(64, (0, b"\x27\x05\x19\x56"), (12, struct.pack(">I", len(payload)))) + payload
+
+
+def android_image(kernel: bytes, page: int = 0) -> bytes:
+    """From version 3 the header states no size of a page."""
+    fields = struct.pack("<I24xII", len(kernel), page, 0 if page else 4)
+    return placed(page or PAGE, (0, b"ANDROID!" + fields)) + kernel + b"the ramdisk"
+
+
+def firmware_lzma(content: bytes) -> bytes:
+    """With OpenWrt's settings, which make the first byte 0x6d, and with the size in the header."""
+    packed = lzma.compress(content, lzma.FORMAT_ALONE, filters=[
+        {"id": lzma.FILTER_LZMA1, "preset": 1, "lc": 1, "lp": 2, "pb": 2}])
+    return packed[:5] + struct.pack("<Q", len(content)) + packed[13:]
 
 
 def unified_image(kernel: bytes) -> bytes:

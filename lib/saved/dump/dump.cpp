@@ -60,7 +60,7 @@ const SymbolTable &Dump::core() {
     if (core_)
         return *core_;
     try {
-        const UnpackedKallsyms table = info_.symbol("kallsyms_names")
+        const UnpackedKallsyms table = info_.symbol("kallsyms_token_table")
                                            ? read_kallsyms(*this, info_, target_)
                                            : search_for_kallsyms(*this, target_);
         if (table.address_of("_stext") != target_.text_start)

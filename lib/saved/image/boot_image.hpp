@@ -26,6 +26,8 @@ struct BareKernel {
     // How far above an aligned address an arm or arm64 kernel starts.
     std::optional<uint64_t> text_offset;
     bool had_header = false;
+    // An ELF file whose symbols are those of a boot loader, and must not answer for the kernel.
+    bool is_loader = false;
 };
 
 enum class Wanted {

@@ -2,12 +2,12 @@
 //
 // scripts/kallsyms.c has always written the count, the names, the markers, the tokens and their
 // index in that order, with zeros between them for alignment. Linux 6.2 and 6.3 put another array
-// after the markers. The addresses come before the count until Linux 6.3, and then after the index.
+// after the markers. OpenWrt leaves the names plain, and writes no tokens.
 #include "saved/image/kallsyms_search.hpp"
 
 #include "base/byte_order.hpp"
 #include "base/error.hpp"
-#include "saved/image/link_address.hpp"
+#include "saved/image/kallsyms_addresses.hpp"
 
 #include <algorithm>
 
@@ -18,27 +18,24 @@ using namespace std::string_view_literals;
 
 // A character that occurs in any name is its own token, and every kernel's names have all digits.
 constexpr std::string_view digit_tokens = "0\0001\0002\0003\0004\0005\0006\0007\0008\0009\0"sv;
+// The length, type and name of a symbol that every table has.
+constexpr std::string_view plain_stext = "\7T_stext";
 constexpr size_t token_count = 256;
 constexpr size_t longest_token_table = 16 << 10;
 constexpr size_t names_per_marker = 256;
-// Before Linux 4.20, arm and arm64 aligned each array to this.
+// Before Linux 4.20, `.align 4` or `.align 8` meant 16 or 256 bytes on most architectures.
 constexpr size_t widest_alignment = 256;
 // These bound the work on a file that is made of near misses.
 constexpr size_t longest_names = 64 << 20;
 constexpr int most_attempts = 8;
 constexpr int most_counts = 100'000;
-constexpr int most_digit_runs = 256;
+constexpr int most_matches = 256;
 
-struct Tokens {
-    size_t table;
-    size_t index;
+// A place shortly after the markers, from which the search goes back.
+struct Anchor {
+    size_t at;
     std::endian order;
-};
-
-struct Names {
-    size_t count_at;
-    uint32_t count;
-    size_t start;
+    size_t token_index = 0; // if there are tokens, which then start at the anchor
 };
 
 size_t skip_padding(std::string_view bytes, size_t at) {
@@ -47,7 +44,7 @@ size_t skip_padding(std::string_view bytes, size_t at) {
 }
 
 // The index follows the tokens, and must give the start of each.
-std::optional<Tokens> tokens_around(std::string_view bytes, size_t zero_at) {
+std::optional<Anchor> tokens_around(std::string_view bytes, size_t zero_at) {
     bytes = bytes.substr(0, zero_at + longest_token_table);
     size_t end = zero_at;
     for (size_t token = '0'; token < token_count; ++token)
@@ -69,22 +66,41 @@ std::optional<Tokens> tokens_around(std::string_view bytes, size_t zero_at) {
         for (size_t at = table; token < token_count && at == table + entry(token); ++token)
             at = bytes.find('\0', at) + 1;
         if (token == token_count)
-            return Tokens{table, index, order};
+            return Anchor{table, order, index};
     }
     return std::nullopt;
 }
 
-// Visits each table of tokens until the visitor returns true.
+size_t end_of_plain_names(std::string_view bytes, size_t at) {
+    const auto is_printable = [](char c) { return c > ' ' && c <= '~'; };
+    for (std::string_view rest = bytes.substr(at, longest_names);;) {
+        const char *end = rest.data();
+        const std::string_view name = take_packed_name(rest);
+        if (name.empty() || !std::ranges::all_of(name, is_printable))
+            return end - bytes.data();
+    }
+}
+
+// Visits each place that looks like a part of a table, until the visitor returns true.
 template <class Visit>
-void for_each_token_table(std::string_view bytes, Visit visit) {
-    size_t at = 0;
-    for (int run = 0; run < most_digit_runs && at < bytes.size(); ++run, ++at) {
+void for_each_anchor(std::string_view bytes, Visit visit) {
+    const auto next = [&](std::string_view wanted, size_t &at) {
         const void *found =
-            memmem(bytes.data() + at, bytes.size() - at, digit_tokens.data(), digit_tokens.size());
-        if (!found)
+            memmem(bytes.data() + at, bytes.size() - at, wanted.data(), wanted.size());
+        at = found ? static_cast<const char *>(found) - bytes.data() : 0;
+        return found != nullptr;
+    };
+    size_t at = 0;
+    for (int match = 0; match < most_matches && next(digit_tokens, at); ++match, ++at)
+        if (const std::optional<Anchor> tokens = tokens_around(bytes, at); tokens && visit(*tokens))
             return;
-        at = static_cast<const char *>(found) - bytes.data();
-        if (const std::optional<Tokens> tokens = tokens_around(bytes, at); tokens && visit(*tokens))
+    at = 0;
+    for (int match = 0; match < most_matches && next(plain_stext, at); ++match) {
+        const size_t start = std::exchange(at, end_of_plain_names(bytes, at));
+        // The first marker is zero, so the first byte after the padding is in the second.
+        const size_t second_marker = skip_padding(bytes, at) & ~size_t{3};
+        if (at - start > 2 * names_per_marker && (visit({second_marker, std::endian::little}) ||
+                                                  visit({second_marker, std::endian::big})))
             return;
     }
 }
@@ -100,17 +116,19 @@ public:
             const uint64_t step = (*this)[i] - (*this)[i - 1];
             return step >= 2 * names_per_marker && step <= 1024 * names_per_marker;
         };
-        return holds(3) && (*this)[0] == 0 && is_step(1) && is_step(2);
+        return at_ + 3 * width_ <= bytes_.size() && (*this)[0] == 0 && is_step(1) && is_step(2);
     }
 
+    size_t end(size_t count) const { return at_ + ((count - 1) / names_per_marker + 1) * width_; }
+
     // Whether the names, from those of that marker on, agree with the markers and end before them.
-    bool describe(const Names &names, size_t first_marker) const {
-        if (!holds((names.count - 1) / names_per_marker + 1) || names.start >= at_ ||
-            (*this)[first_marker] >= at_ - names.start)
+    bool describe(size_t names_at, size_t count, size_t first_marker) const {
+        if (end(count) > bytes_.size() || names_at >= at_ ||
+            (*this)[first_marker] >= at_ - names_at)
             return false;
-        const std::string_view all = bytes_.substr(names.start, at_ - names.start);
+        const std::string_view all = bytes_.substr(names_at, at_ - names_at);
         std::string_view rest = all.substr((*this)[first_marker]);
-        for (size_t i = first_marker * names_per_marker; i < names.count; ++i)
+        for (size_t i = first_marker * names_per_marker; i < count; ++i)
             if ((i % names_per_marker == 0 &&
                  (*this)[i / names_per_marker] != all.size() - rest.size()) ||
                 take_packed_name(rest).empty())
@@ -119,7 +137,6 @@ public:
     }
 
 private:
-    bool holds(size_t count) const { return at_ + count * width_ <= bytes_.size(); }
     uint64_t operator[](size_t i) const {
         const char *marker = &bytes_[at_ + i * width_];
         return width_ == 4 ? load_in_order<uint32_t>(marker, order_)
@@ -132,14 +149,14 @@ private:
     std::endian order_;
 };
 
-// Goes back from the tokens to the markers, and from those to the count that fits them.
-std::optional<Names> find_names(std::string_view bytes, const Tokens &tokens, int &attempts) {
-    bytes = bytes.substr(0, tokens.table);
-    const size_t floor = bytes.size() - std::min(bytes.size(), longest_names) + 4;
+// Goes back from the anchor to the markers, and from those to the count that fits them.
+std::optional<KallsymsNames> find_names(std::string_view bytes, const Anchor &anchor,
+                                        int &attempts) {
+    const size_t floor = anchor.at - std::min(anchor.at, longest_names) + 4;
     const auto number_at = [&](size_t at) {
-        return load_in_order<uint32_t>(&bytes[at], tokens.order);
+        return load_in_order<uint32_t>(&bytes[at], anchor.order);
     };
-    const auto find_count = [&](const Markers &markers, size_t at) -> std::optional<Names> {
+    const auto find_count = [&](const Markers &markers, size_t at) -> std::optional<KallsymsNames> {
         int counts = 0;
         for (const size_t end = at;
              at >= floor && attempts < most_attempts && counts < most_counts;) {
@@ -148,157 +165,47 @@ std::optional<Names> find_names(std::string_view bytes, const Tokens &tokens, in
                 count > std::min<size_t>(packed_symbol_limit, (end - at) / 2))
                 continue;
             ++counts;
-            const Names names{at, count, skip_padding(bytes, at + 4)};
-            if (!markers.describe(names, (count - 1) / names_per_marker))
+            const size_t names_at = skip_padding(bytes, at + 4);
+            if (!markers.describe(names_at, count, (count - 1) / names_per_marker))
                 continue;
-            if (markers.describe(names, 0))
-                return names;
-            ++attempts;
+            if (!markers.describe(names_at, count, 0)) {
+                ++attempts;
+                continue;
+            }
+            KallsymsNames names{{.target = {.byte_order = anchor.order},
+                                 .count = count,
+                                 .names = bytes.substr(names_at)},
+                                Range::between(at, markers.end(count))};
+            if (anchor.token_index != 0) {
+                names.packed.token_table = bytes.substr(anchor.at);
+                names.packed.token_index = bytes.substr(anchor.token_index);
+                names.extent = Range::between(at, anchor.token_index + 2 * token_count);
+            } else if (end_of_plain_names(bytes, names_at) + 2 * widest_alignment < anchor.at) {
+                break;
+            }
+            return names;
         }
         ++attempts;
         return std::nullopt;
     };
 
-    for (size_t at = bytes.size(); at >= floor && attempts < most_attempts;) {
+    const size_t lowest_markers = anchor.token_index != 0 ? floor : anchor.at - 8;
+    for (size_t at = anchor.at; at >= lowest_markers && attempts < most_attempts;) {
         if (number_at(at -= 4) != 0)
             continue;
         for (const size_t width : {4, 8})
-            if (const Markers markers(bytes, at, width, tokens.order); markers.look_right())
-                if (const std::optional<Names> names = find_count(markers, at))
+            if (const Markers markers(bytes, at, width, anchor.order); markers.look_right())
+                if (std::optional<KallsymsNames> names = find_count(markers, at))
                     return names;
     }
     return std::nullopt;
 }
 
-// Tries each place and encoding of the addresses. Only the right one gives them all in order.
-class AddressSearch {
-public:
-    AddressSearch(const SearchArea &area, const Tokens &tokens, const Names &names)
-        : area_(area), tokens_(tokens), names_(names) {}
-
-    std::optional<FoundKallsyms> run() {
-        const bool knows_size = area_.target.architecture != Architecture::unknown;
-        target_ = area_.target;
-        target_.byte_order = tokens_.order;
-        for (const uint8_t word_size : {8, 4}) {
-            target_.word_size = word_size;
-            if (knows_size && word_size != area_.target.word_size)
-                continue;
-            for (const auto attempt :
-                 {&AddressSearch::try_with_base, &AddressSearch::try_without_base})
-                for (const size_t alignment : {size_t{word_size}, size_t{4}, widest_alignment})
-                    if (alignment_ = alignment;
-                        std::optional<FoundKallsyms> found = (this->*attempt)())
-                        return found;
-        }
-        return std::nullopt;
-    }
-
-private:
-    // The tokens are aligned, wherever the area starts. A place below zero wraps, and so is
-    // outside.
-    size_t aligned_down(size_t at) const { return at - (at - tokens_.table) % alignment_; }
-    size_t aligned_up(size_t at) const { return aligned_down(at + alignment_ - 1); }
-    size_t after_index() const { return aligned_up(tokens_.index + 2 * token_count); }
-    size_t offsets_size() const { return 4 * size_t{names_.count}; }
-
-    std::string_view piece(size_t at, size_t size) const {
-        const std::string_view bytes = area_.bytes;
-        return at <= bytes.size() && size <= bytes.size() - at ? bytes.substr(at, size) : "";
-    }
-
-    PackedKallsyms without_addresses() const {
-        return {.target = target_,
-                .count = names_.count,
-                .names = area_.bytes.substr(names_.start),
-                .token_table = area_.bytes.substr(tokens_.table),
-                .token_index = area_.bytes.substr(tokens_.index)};
-    }
-
-    // This is what tells the word size where no header does.
-    bool is_plausible(uint64_t address) const {
-        if (area_.target.architecture != Architecture::unknown)
-            return address != 0 && (target_.word_size == 4 || target_.may_be_kernel(address));
-        return target_.word_size == 8 ? address >> 48 == 0xffff : address != 0;
-    }
-
-    FoundKallsyms unpack(const PackedKallsyms &packed) const {
-        return {unpack_kallsyms(packed), target_, tokens_.table, area_.address};
-    }
-
-    std::optional<FoundKallsyms> try_with_base() {
-        const size_t early_base = aligned_down(names_.count_at - target_.word_size);
-        for (const auto &[offsets_at, base_at] :
-             {std::pair(aligned_down(early_base - offsets_size()), early_base),
-              std::pair(after_index(), aligned_up(after_index() + offsets_size()))}) {
-            PackedKallsyms packed = without_addresses();
-            packed.offsets = piece(offsets_at, offsets_size());
-            const std::string_view base = piece(base_at, target_.word_size);
-            // The first symbol is the base, or the first per-CPU variable.
-            if (base.empty() || !(packed.offsets.starts_with("\0\0\0\0"sv) ||
-                                  packed.offsets.starts_with("\xff\xff\xff\xff")))
-                continue;
-            packed.relative_base = load_word(base.data(), target_);
-            if (packed.relative_base == 0 && target_.word_size == 8 && has_sorted_addresses(packed))
-                packed.relative_base =
-                    find_relocated_base(area_.file, target_, area_.address, base_at);
-            if (packed.relative_base && is_plausible(*packed.relative_base) &&
-                has_sorted_addresses(packed))
-                return unpack(packed);
-        }
-        return std::nullopt;
-    }
-
-    std::optional<FoundKallsyms> try_without_base() {
-        const size_t size = size_t{names_.count} * target_.word_size;
-        PackedKallsyms packed = without_addresses();
-        for (const size_t at : {aligned_down(names_.count_at - size), after_index()}) {
-            packed.addresses = piece(at, size);
-            // Offsets from their own place are sorted too, as numbers near the top.
-            const auto is_address = [&](size_t i) {
-                const uint64_t value = load_word(&packed.addresses[i * target_.word_size], target_);
-                return is_plausible(value) && (target_.word_size == 8 || value >> 28 != 0xf);
-            };
-            if (!packed.addresses.empty() && is_address(names_.count / 2) &&
-                has_sorted_addresses(packed))
-                return unpack(packed);
-        }
-
-        // Since Linux 7.0 each is an offset from its own place, and text precedes the table.
-        const uint64_t stand_in = target_.word_size == 8 ? 1ULL << 62 : 1ULL << 31;
-        packed.addresses = {};
-        packed.offsets = piece(after_index(), offsets_size());
-        packed.offsets_address = area_.address.value_or(stand_in) + after_index();
-        if (packed.offsets.empty() ||
-            static_cast<int32_t>(load_in_order<uint32_t>(packed.offsets.data(), tokens_.order)) >=
-                0 ||
-            !has_sorted_addresses(packed))
-            return std::nullopt;
-        FoundKallsyms found = unpack(packed);
-        if (!area_.address) {
-            for (Row &row : found.table.rows)
-                row.address -= stand_in;
-            found.area_address = find_link_address(area_.bytes, target_, found.table.rows);
-            if (!found.area_address)
-                return std::nullopt;
-            for (Row &row : found.table.rows)
-                row.address += *found.area_address;
-        }
-        return found;
-    }
-
-    const SearchArea &area_;
-    Tokens tokens_;
-    Names names_;
-    Target target_;
-    size_t alignment_ = 0;
-};
-
 } // namespace
 
 bool has_packed_kallsyms(std::string_view bytes) {
     bool found = false;
-    for_each_token_table(bytes, [&](const Tokens &) { return found = true; });
+    for_each_anchor(bytes, [&](const Anchor &) { return found = true; });
     return found;
 }
 
@@ -306,10 +213,11 @@ std::optional<FoundKallsyms> find_kallsyms(const SearchArea &area) {
     std::optional<FoundKallsyms> found;
     const char *problem = nullptr;
     int attempts = 0;
-    for_each_token_table(area.bytes, [&](const Tokens &tokens) {
-        if (const std::optional<Names> names = find_names(area.bytes, tokens, attempts)) {
-            found = AddressSearch(area, tokens, *names).run();
-            problem = "its addresses are missing or out of order";
+    for_each_anchor(area.bytes, [&](const Anchor &anchor) {
+        if (const std::optional<KallsymsNames> names = find_names(area.bytes, anchor, attempts)) {
+            found = find_kallsyms_addresses(area, *names);
+            problem = "its addresses are missing, out of order, or not confirmed by the kernel's "
+                      "own pointers";
         } else if (!problem) {
             problem = "its names do not agree with their count and markers";
         }

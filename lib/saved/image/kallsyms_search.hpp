@@ -13,21 +13,22 @@ struct SearchArea {
     std::optional<uint64_t> address;
     // The word size counts only if the architecture is known, and the byte order never does.
     Target target;
-    // Where to look for relocations.
+    // Where else to look for pointers and relocations. It may contain the bytes.
     std::string_view file;
 };
 
 struct FoundKallsyms {
     UnpackedKallsyms table;
     Target target;
-    size_t position = 0; // of its tokens
+    size_t position = 0; // of its count
     // Of the first byte, if it was given or had to be worked out.
     std::optional<uint64_t> area_address;
 };
 
 bool has_packed_kallsyms(std::string_view bytes);
 
-// Nothing if there is no trace of a table. EBADMSG if its parts do not agree.
+// Nothing if there is no trace of a table. EBADMSG if its parts do not agree with each other, or
+// with the rest of the kernel.
 std::optional<FoundKallsyms> find_kallsyms(const SearchArea &area);
 
 } // namespace ksr

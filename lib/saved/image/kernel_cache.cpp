@@ -161,7 +161,7 @@ KernelCache::KernelCache(const Content &content) {
                            // For file systems that make up their inodes and times.
                            checksum(content.read(0, sample_size).view),
                            checksum(content.read(content.size() / 2, sample_size).view)};
-    name_ = to_hex(bytes_of(checksum(bytes_of(facts)))) + ".kernel2";
+    name_ = to_hex(bytes_of(checksum(bytes_of(facts)))) + ".kernel3";
 }
 
 std::optional<CachedKernel> KernelCache::open(uint64_t slide) const try {
