@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 # From the bottom. A folder may use those before it.
-LAYERS = ["base", "core", "host", "kernel", "saved", "live", "source", "lines", "print", "probes",
-          "oops", "profile", "api"]
+LAYERS = ["base", "core", "host", "kernel", "saved", "live", "served", "source", "lines", "print",
+          "probes", "oops", "profile", "api"]
 PRIVATE = {*LAYERS, "ksymres", "run"}
 PUBLIC_API_ONLY = ("lib/include/", "bindings/", "docs/examples/")
 # Plumbing in a header, which knows nothing of the kernel.

@@ -37,7 +37,7 @@ std::vector<FolderEntry> list_folder(const std::string &folder) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream
     while (const dirent *entry = stream ? readdir(stream.get()) : nullptr)
         if (const std::string_view name = entry->d_name; name != "." && name != "..")
-            entries.push_back({std::string(name), is_folder(stream.get(), *entry)});
+            entries.push_back({std::string(name), is_folder(stream.get(), *entry), entry->d_ino});
     return entries;
 }
 

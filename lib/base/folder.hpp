@@ -6,12 +6,14 @@
 #include <functional>
 #include <string>
 #include <vector>
+#include <cstdint>
 
 namespace ksr {
 
 struct FolderEntry {
     std::string name;
     bool is_folder = false;
+    uint64_t inode = 0;
 };
 
 // All but "." and "..", in no particular order.

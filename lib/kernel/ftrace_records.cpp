@@ -41,9 +41,8 @@ std::vector<FtracePage> FtraceReader::pages(KernelMemory &memory) const {
         if (seen == most_pages || count > most_records)
             throw TornRead();
         if (count != 0)
-            found.push_back(
-                {records, count,
-                 KernelStruct(memory, records, record_size_, order_).number(address_)});
+            found.push_back({records, count,
+                             KernelStruct(memory, records, record_size_, order_).number(address_)});
         address = page.number(next_);
     }
     return found;

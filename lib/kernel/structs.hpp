@@ -4,6 +4,8 @@
 #include "base/byte_order.hpp"
 #include "base/error.hpp"
 #include "kernel/btf.hpp"
+#include <algorithm>
+#include <utility>
 
 namespace ksr {
 
@@ -55,6 +57,22 @@ private:
     std::string bytes_;
     std::endian order_;
 };
+
+// A symbol's name. It is read in pieces, to go little past its end.
+inline std::string read_string(KernelMemory &memory, uint64_t address) {
+    constexpr size_t piece_size = 8;
+    constexpr size_t longest = 511;
+    std::string name;
+    while (name.size() < longest && name.find('\0') == std::string::npos) {
+        const uint64_t at = address + name.size();
+        const std::optional<std::string> piece =
+            memory.read_bytes(at, piece_size - at % piece_size);
+        if (!piece)
+            throw TornRead();
+        name += *piece;
+    }
+    return name.substr(0, std::min(name.find('\0'), longest));
+}
 
 // How the structs of one type are strung on a list_head.
 class KernelList {

@@ -4,25 +4,6 @@
 #include <algorithm>
 
 namespace ksr {
-namespace {
-
-// In pieces, so as to read little past its end.
-std::string read_name(KernelMemory &memory, uint64_t address) {
-    constexpr size_t piece_size = 8;
-    constexpr size_t longest = 511;
-    std::string name;
-    while (name.size() < longest && name.find('\0') == std::string::npos) {
-        const uint64_t at = address + name.size();
-        const std::optional<std::string> piece =
-            memory.read_bytes(at, piece_size - at % piece_size);
-        if (!piece)
-            throw TornRead();
-        name += *piece;
-    }
-    return name.substr(0, std::min(name.find('\0'), longest));
-}
-
-} // namespace
 
 FreedInitReader::FreedInitReader(KernelMemory &memory, const Btf &btf)
     : head_(memory.address_of("ftrace_mod_maps")) {
@@ -50,7 +31,7 @@ std::vector<Span> FreedInitReader::read(KernelMemory &memory,
         const auto add = [&](uint64_t, const KernelStruct &function) {
             const Range code{function.number(layout_->start), function.number(layout_->size)};
             spans.push_back({code, code.start, code.size, KSYMRES_STATUS_MODULE,
-                             read_name(memory, function.number(layout_->name)),
+                             read_string(memory, function.number(layout_->name)),
                              owner->module.name});
         };
         layout_->functions.walk(memory, address + layout_->first_function.offset, add);

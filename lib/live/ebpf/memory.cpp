@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "live/ebpf/memory.hpp"
 
+#include "host/bpf_call.hpp"
 #include "kernel/structs.hpp"
 #include "live/ebpf/loading.hpp"
 
@@ -82,6 +83,16 @@ bool BpfMemory::read(uint64_t address, void *buffer, size_t size, Guard guard) {
         std::copy_n(program_->output.data(), request.size, static_cast<char *>(buffer) + done);
     }
     return true;
+}
+
+uint64_t BpfMemory::program_address() const {
+    uint64_t address = 0;
+    bpf_prog_info info{};
+    info.jited_ksyms = bpf_pointer(&address);
+    info.nr_jited_ksyms = 1;
+    if (!get_bpf_info(program_->code, info) || address == 0)
+        throw Error(EPERM, "the kernel does not say where it put an eBPF program");
+    return address;
 }
 
 uint64_t variable_address(KernelMemory &memory, const char *name) {

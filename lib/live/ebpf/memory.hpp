@@ -20,6 +20,7 @@ public:
     };
 
     // The look-up program has applied the access rule. EOPNOTSUPP under lockdown.
+    // A caller that has applied the rule itself, and only reads, may give none.
     explicit BpfMemory(std::shared_ptr<LookupProgram> lookup = std::make_shared<LookupProgram>());
 
     bool read(uint64_t address, void *buffer, size_t size) override {
@@ -31,6 +32,9 @@ public:
     uint64_t address_of(std::string_view name) override { return lookup_->address_of(name); }
 
     bool kernel_lacks_modules() { return lookup_->kernel_lacks_modules(); }
+
+    // Where /proc/kallsyms lists the copying program.
+    uint64_t program_address() const;
 
     // ENOENT without KALLSYMS_ALL or crash support.
     VmcoreInfo vmcoreinfo();
