@@ -37,7 +37,9 @@ int ksymres_lines_open(const ksymres_lines_options *given, ksymres_lines **lines
         *lines = new ksymres_lines{Lines({paths,
                                           options.release ? options.release : "",
                                           (options.flags & KSYMRES_LINES_ALWAYS_INDEX) != 0,
-                                          {options.notify, options.context}})};
+                                          {options.notify, options.context},
+                                          {},
+                                          {.is_other_boot = options.release != nullptr}})};
         return 0;
     });
 }

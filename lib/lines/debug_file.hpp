@@ -15,7 +15,7 @@ public:
     // In hex. Each of these is empty if the file does not say.
     std::string build_id() const { return elf_.build_id(); }
     std::string release() const;
-    std::string debug_link() const { return elf_.debug_link(); }
+    ElfFile::DebugLink debug_link() const { return elf_.debug_link(); }
     bool has_dwarf() const;
     bool is_module() const { return elf_.is_module(); }
     bool has_changed() const;

@@ -184,7 +184,7 @@ std::unique_ptr<DebugImage::Table> DebugImage::read_table(const CodeUnit &unit,
 void DebugImage::read_all_units(const Notices &progress) {
     if (effort_ == Effort::quick)
         list_ranges(Effort::thorough);
-    const SymbolMap &all_symbols = symbols();
+    const SymbolMap &map = symbols();
     const std::string task = "indexing " + label_;
     std::atomic<size_t> next = 0;
     std::atomic<bool> is_whole = true;
@@ -194,7 +194,7 @@ void DebugImage::read_all_units(const Notices &progress) {
         for (size_t done = 0, unit = 0; (unit = next++) < units_.size(); ++done) {
             if (reports && done % 16 == 15)
                 progress.progress(task, unit, units_.size());
-            if (!read_unit(*dwarf_, units_[unit], all_symbols, names, builder))
+            if (!read_unit(*dwarf_, units_[unit], map, names, builder))
                 is_whole = false;
         }
         return builder;

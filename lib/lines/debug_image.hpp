@@ -27,6 +27,12 @@ public:
     // Sorting a kernel's symbols takes longer than reading the units of a short trace. What only
     // asks for sections, the start of the text or the release should use layout().
     const SymbolMap &symbols();
+    // The same for a caller who will read them all.
+    const SymbolMap &all_symbols() {
+        symbols();
+        symbols_->bytes.load_all();
+        return symbols_->map;
+    }
     const SymbolMap &layout() const { return (symbols_ ? symbols_ : layout_)->map; }
     // Of the symbol that covers the address, or null.
     const char *name_at(uint64_t address);

@@ -2,6 +2,7 @@
 #include "lines/finder.hpp"
 
 #include "base/folder.hpp"
+#include "base/shared_library.hpp"
 #include "core/module_name.hpp"
 #include "host/host.hpp"
 #include "lines/distributions.hpp"
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 namespace ksr {
 
@@ -89,11 +91,32 @@ std::string no_dwarf(const std::string &path) {
     return path + " has no debug info";
 }
 
+// Null unless the image has the symbols of the code, where those are known.
+std::unique_ptr<DebugImage> checked(Finder::Search &search, std::unique_ptr<DebugImage> image) {
+    if (!image || !search.symbols || image->all_symbols().agrees_with(*search.symbols))
+        return image;
+    add_once(search.refusals,
+             image->label() + " is from another build: its symbol table is not the one in use");
+    return nullptr;
+}
+
+// A debug link without a build ID has only this to tell its file by.
+uint32_t crc_of(const std::string &path) {
+    struct Zlib : SharedLibrary {
+        Zlib() : SharedLibrary("libz.so.1", "zlib1g") {}
+        KSYMRES_IMPORT(crc32_z);
+    };
+    const FileReader file(path);
+    const Bytes all = file.read(0, file.size());
+    return loaded<Zlib>().crc32_z(0, reinterpret_cast<const Bytef *>(all.view.data()), file.size());
+}
+
 } // namespace
 
-Finder::Finder(const std::vector<std::string> &paths, std::string release, const Notices &notices)
-    : notices_(notices), release_(std::move(release)), running_release_(kernel_release()) {
-    for (const std::string &path : paths) {
+Finder::Finder(const Lines::Options &options)
+    : style(options.style), evidence(options.evidence), notices_(options.notices),
+      release_(options.release), running_release_(kernel_release()) {
+    for (const std::string &path : options.paths) {
         struct stat status {};
         if (stat(path.c_str(), &status) != 0)
             throw_errno("cannot look for debug info in " + path);
@@ -128,18 +151,31 @@ void Finder::add_file(const std::string &path) {
     files_.push_back(std::move(given));
 }
 
+void Finder::require_same_build(const Search &search, const std::string &path,
+                                const std::string &build_id, const std::string &release) const {
+    if (!search.build_id.empty()) {
+        if (build_id != search.build_id)
+            throw Error(ESTALE, other_build(path, build_id, search.build_id));
+        return;
+    }
+    if (!release_.empty() && !release.empty() && release != release_)
+        throw Error(ESTALE, path + " is for " + release + ", but the symbols are from " + release_);
+    // If the code names no release, a file of another release shows that this kernel is not meant.
+    const std::string &meant = release.empty() ? release_ : release;
+    if (!search.loaded_build_id.empty() && build_id != search.loaded_build_id &&
+        (meant == running_release_ || (meant.empty() && !search.module.empty())))
+        throw Error(ESTALE, other_build(path, build_id, search.loaded_build_id) +
+                                ", which is loaded; for an earlier load or boot, give " +
+                                style.release_option);
+}
+
 std::unique_ptr<DebugImage> Finder::load(Search &search, const std::string &path) {
     try {
         auto file = std::make_unique<DebugFile>(path);
-        if (!search.build_id.empty()) {
-            if (file->build_id() != search.build_id)
-                throw Error(ESTALE, other_build(path, file->build_id(), search.build_id));
-        } else if (const std::string found = file->release();
-                   !release_.empty() && !found.empty() && found != release_) {
-            throw Error(ESTALE, path + " is for " + found + ", not " + release_);
-        }
+        require_same_build(search, path, file->build_id(),
+                           search.build_id.empty() ? file->release() : "");
         if (file->has_dwarf())
-            return DebugImage::from_file(std::move(file), notices_);
+            return checked(search, DebugImage::from_file(std::move(file), notices_));
         if (!style.is_brief || std::ranges::any_of(folders_, [&](const std::string &folder) {
                 return path.starts_with(folder);
             }))
@@ -182,33 +218,26 @@ std::unique_ptr<DebugImage> Finder::in_tree(Search &search, const std::string &f
 
 std::unique_ptr<DebugImage> Finder::in_given_files(Search &search) {
     for (GivenFile &given : files_) {
-        const bool is_same_build = !search.build_id.empty() && given.build_id == search.build_id;
-        if (!is_same_build && given.module != search.module)
+        if (given.module != search.module &&
+            (search.build_id.empty() || given.build_id != search.build_id))
             continue;
-        if (!is_same_build && !search.build_id.empty()) {
-            add_once(search.refusals, other_build(given.path, given.build_id, search.build_id));
-            continue;
-        }
-        if (!is_same_build && !release_.empty() && !given.release.empty() &&
-            given.release != release_)
-            notices_.warn(given.path + " is for " + given.release + ", but the symbols are from " +
-                          release_ + ": its lines may be wrong");
         try {
-            if (given.indexed)
-                return std::move(given.indexed);
+            std::unique_ptr<DebugImage> image = std::move(given.indexed);
             std::unique_ptr<DebugFile> file = std::move(given.file);
-            if (!file || file->has_changed())
+            if (!image && (!file || file->has_changed()))
                 file = std::make_unique<DebugFile>(given.path);
-            if (file->build_id() != given.build_id)
-                throw Error(ESTALE, other_build(given.path, file->build_id(), given.build_id));
-            if (file->has_dwarf())
-                return DebugImage::from_file(std::move(file), notices_);
-            add_once(search.refusals, no_dwarf(given.path));
+            require_same_build(search, given.path, image ? image->build_id() : file->build_id(),
+                               given.release);
+            if (!image && !file->has_dwarf()) {
+                search.build_id = file->build_id(); // it still tells which build is meant
+                throw Error(ENODATA, no_dwarf(given.path));
+            }
+            if ((image = checked(search, image ? std::move(image)
+                                               : DebugImage::from_file(std::move(file), notices_))))
+                return image;
         } catch (const Error &error) {
             refuse(search, error);
         }
-        // It still tells which build is meant.
-        search.build_id = given.build_id;
     }
     return nullptr;
 }
@@ -233,7 +262,7 @@ std::unique_ptr<DebugImage> Finder::in_given_folders(Search &search) {
 std::unique_ptr<DebugImage> Finder::by_build_id(Search &search) {
     if (search.build_id.empty())
         return nullptr;
-    if (auto image = DebugImage::from_index(search.build_id, search.name()))
+    if (auto image = checked(search, DebugImage::from_index(search.build_id, search.name())))
         return image;
     const std::string system = "/usr/lib/debug", perf = perf_cache();
     add_once(search.places, system + "/.build-id/");
@@ -290,7 +319,13 @@ std::unique_ptr<DebugImage> Finder::find(Search &search) {
         listings_expire_ = now + retry_delay;
     }
 
+    if (search.build_id.empty() && search.module.empty())
+        search.build_id = evidence.kernel_build_id;
     const bool knows_build = !search.build_id.empty();
+    if (!knows_build && evidence.symbols)
+        for (const Image &each : evidence.symbols->images)
+            if (each.module.name == search.module && each.symbols.size() != 0)
+                search.symbols = &each.symbols;
     std::unique_ptr<DebugImage> image;
     if ((image = DebugImage::from_index(search.build_id, search.name())) ||
         (image = in_given_files(search)) || (image = in_given_folders(search)))
@@ -318,10 +353,11 @@ std::unique_ptr<DebugImage> Finder::open(const std::string &path) {
         const std::string name = path.substr(path.rfind('/') + 1);
         Search search{file->is_module() ? module_in(name).value_or(name) : "", file->build_id()};
         std::unique_ptr<DebugImage> image;
-        if (const std::string link = file->debug_link(); !link.empty() && is_plain_name(link))
+        if (const auto [link, crc] = file->debug_link(); !link.empty() && is_plain_name(link))
             for (const std::string &folder : {folder_of(path), folder_of(path) + "/.debug",
                                               "/usr/lib/debug/" + folder_of(path)})
-                if ((image = at(search, std::string(folder).append("/").append(link))))
+                if (const std::string other = std::string(folder).append("/").append(link);
+                    (image = at(search, other)) && (!search.build_id.empty() || crc_of(other) == crc))
                     return image;
         const std::string release = file->release();
         if (!search.build_id.empty() &&

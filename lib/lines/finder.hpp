@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lines/debug_image.hpp"
+#include "lines/lines.hpp"
 #include "lines/debuginfod.hpp"
 
 namespace ksr {
@@ -18,7 +19,10 @@ public:
     struct Search {
         std::string module;   // empty for the core kernel
         std::string build_id; // empty if it is not known
+        // With no build ID: that of the module which is loaded here, if the code may be that.
+        std::string loaded_build_id;
         bool is_out_of_tree = false;
+        const SymbolTable *symbols = nullptr; // with which the file must agree
 
         // What a search that failed has to tell.
         std::vector<std::string> places;
@@ -28,8 +32,7 @@ public:
         std::string name() const { return module.empty() ? "vmlinux" : module; }
     };
 
-    // An empty release is one that is not known.
-    Finder(const std::vector<std::string> &paths, std::string release, const Notices &notices);
+    explicit Finder(const Lines::Options &options);
 
     // Null if there is none.
     std::unique_ptr<DebugImage> find(Search &search);
@@ -37,6 +40,10 @@ public:
     std::unique_ptr<DebugImage> open(const std::string &path);
 
     bool is_for_running_release() const { return release() == running_release_; }
+    // Whether code with no build ID is taken to be the running kernel's.
+    bool assumes_this_boot() const {
+        return !evidence.is_other_boot && !evidence.symbols && is_for_running_release();
+    }
 
     // Empty if neither the caller nor a file has told it. The running kernel's is then assumed.
     const std::string &given_release() const { return release_; }
@@ -47,6 +54,7 @@ public:
     void forbid_downloads() { may_download_ = false; }
 
     NoticeStyle style;
+    BuildEvidence evidence;
 
 private:
     struct GivenFile {
@@ -61,6 +69,8 @@ private:
     using Listing = std::unordered_multimap<std::string, std::string>; // module to path
 
     void add_file(const std::string &path);
+    void require_same_build(const Search &search, const std::string &path,
+                            const std::string &build_id, const std::string &release) const;
     std::unique_ptr<DebugImage> in_given_files(Search &search);
     std::unique_ptr<DebugImage> in_given_folders(Search &search);
     std::unique_ptr<DebugImage> by_build_id(Search &search);

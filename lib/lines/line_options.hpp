@@ -2,15 +2,10 @@
 #pragma once
 
 #include "base/failure.hpp"
+#include "lines/lines.hpp"
 #include "source/source_options.hpp"
 
-#include "lines/lines.hpp"
-#include <optional>
-
 namespace ksr {
-
-// Nothing unless the file is a vmlinuz or the like. That has no lines, but tells whose to look for.
-std::optional<std::string> release_of_boot_image(const std::string &path);
 
 // The options that say where debug info comes from.
 struct LineOptions {
@@ -18,6 +13,8 @@ struct LineOptions {
     bool index = false;
     // A missing file's message leaves out the places that were searched.
     bool is_brief = false;
+    // Call evidence.add() with the source of the symbols before open().
+    BuildEvidence evidence;
 
     bool are_given() const { return index || !paths.empty(); }
 

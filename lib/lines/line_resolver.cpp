@@ -2,7 +2,7 @@
 #include "lines/line_resolver.hpp"
 
 #include "base/hex.hpp"
-#include "lines/symbol_flags.hpp"
+#include "core/module_name.hpp"
 
 #include <algorithm>
 
@@ -18,15 +18,24 @@ constexpr std::chrono::seconds rewrite_delay{1};
 
 } // namespace
 
-LineResolver::Slot &LineResolver::slot_for(const char *module, const char *build_id,
-                                           bool is_out_of_tree) {
-    key_.assign(module ? module : "").append(1, '\0').append(build_id ? build_id : "");
+LineResolver::Slot &LineResolver::slot_for(const char *module, const char *build_id) {
+    key_.assign(module ? module : "");
+    std::string_view loaded;
+    if (!(build_id && *build_id) && finder_.assumes_this_boot() && is_plain_name(key_)) {
+        const auto [known, is_new] = loaded_build_ids_.try_emplace(key_);
+        if (is_new)
+            known->second = loaded_build_id(kernel_spelling(key_));
+        loaded = known->second;
+    }
+    key_.append(1, '\0').append(build_id ? build_id : "").append(1, '\0').append(loaded);
     Slot &slot = slots_[key_];
     if (slot.image || std::chrono::steady_clock::now() < slot.next_search)
         return slot;
     Finder::Search search{module ? module : "",
-                          slot.lost_build_id.value_or(build_id ? build_id : ""), is_out_of_tree};
+                          slot.lost_build_id.value_or(build_id ? build_id : ""),
+                          std::string(loaded), module && out_of_tree.contains(module)};
     slot.image = finder_.find(search);
+    slot.is_proven = (build_id && *build_id) || search.symbols;
     slot.next_search =
         std::chrono::steady_clock::now() + (slot.lost_build_id ? rewrite_delay : retry_delay);
     if (!slot.image && !std::exchange(slot.was_missed, true))
@@ -62,9 +71,11 @@ bool LineResolver::retire_readers_of(const FileChanged &change) {
                 continue;
             slot.next_search = {};
             slot.lost_build_id = slot.image->build_id();
-            if (slot.lost_build_id->empty())
+            if (slot.lost_build_id->empty()) {
+                slot.next_search = std::chrono::steady_clock::time_point::max();
                 notices_.warn(std::string(change.what()) +
-                              ", and has no build ID: its lines may now be wrong");
+                              ", and has no build ID, so it gives no more lines");
+            }
             retired_.push_back(std::move(slot.image));
         }
     return retired_.size() != before;
@@ -79,16 +90,24 @@ void LineResolver::count_question(Slot &slot, size_t batch_size) const {
 void LineResolver::report_mismatch(Slot &slot, const ksymres_symbol &symbol) {
     // Without a size, a name can as well be from user space or a module. A size can be cut short.
     if ((symbol.flags & KSYMRES_SYMBOL_NO_SIZE) || symbol.offset >= symbol.size ||
-        (matches_.namesake && hex(matches_.namesake->extent).starts_with(hex(symbol.size))) ||
-        std::exchange(matches_.namesake ? slot.was_mismatched : slot.lacked_name, true))
+        (matches_.namesake && hex(matches_.namesake->extent).starts_with(hex(symbol.size)) &&
+         matches_.namesake->extent != symbol.size))
+        return;
+    if (matches_.namesake && !slot.is_proven)
+        slot.wrong_for_boot = boot;
+    if (std::exchange(matches_.namesake ? slot.was_mismatched : slot.lacked_name, true))
         return;
     const std::string name = symbol.name;
     const std::string &label = slot.image->label();
     if (!matches_.namesake)
         return notices_.warn(label + " has no " + name + ", so that frame gets no lines");
-    notices_.warn(label + " seems to be from another build: " + name + " is " +
-                  hex(matches_.namesake->extent) + " bytes long in it, not " + hex(symbol.size) +
-                  ". Such frames get no lines, and the others' lines may be wrong");
+    const uint64_t size = matches_.namesake->extent;
+    const std::string difference =
+        name + (size == symbol.size
+                    ? " is at another address in it"
+                    : " is " + hex(size) + " bytes long in it, not " + hex(symbol.size));
+    notices_.warn(slot.is_proven ? label + " gives no lines for one frame: " + difference
+                                 : label + " is from another build, and is not used: " + difference);
 }
 
 void LineResolver::enqueue(DebugImage &image, uint64_t address, ksymres_source &answer) {
@@ -141,6 +160,7 @@ void LineResolver::find(std::span<const ksymres_symbol> symbols,
 void LineResolver::find_once(std::span<const ksymres_symbol> symbols,
                              std::span<ksymres_source> sources) {
     batch_slots_.assign(symbols.size(), nullptr);
+    loaded_build_ids_.clear();
     const ksymres_symbol *previous = nullptr;
     Slot *slot = nullptr;
     for (size_t i = 0; i < symbols.size(); ++i) {
@@ -149,7 +169,7 @@ void LineResolver::find_once(std::span<const ksymres_symbol> symbols,
             (symbol.flags & KSYMRES_SYMBOL_FREED))
             continue;
         if (!previous || previous->module != symbol.module || previous->build_id != symbol.build_id)
-            slot = &slot_for(symbol.module, symbol.build_id, symbol.flags & out_of_tree_flag);
+            slot = &slot_for(symbol.module, symbol.build_id);
         previous = &symbol;
         batch_slots_[i] = slot;
         count_question(*slot, symbols.size());
@@ -167,6 +187,10 @@ void LineResolver::find_once(std::span<const ksymres_symbol> symbols,
             sources[i] = bpf_.find(symbols[i], pool_);
     }
     answer_queue();
+    // One frame that does not fit shows that the others fit only by chance.
+    for (size_t i = 0; i < symbols.size(); ++i)
+        if (sources[i].frame && batch_slots_[i] && batch_slots_[i]->wrong_for_boot == boot)
+            sources[i] = {nullptr, nullptr, KSYMRES_SOURCE_MISMATCH};
 }
 
 void LineResolver::find_addresses(const char *path, const char *section,
@@ -182,7 +206,7 @@ void LineResolver::find_addresses(const char *path, const char *section,
 void LineResolver::find_addresses_in(Slot &slot, const char *section,
                                      std::span<const uint64_t> addresses,
                                      std::span<ksymres_source> sources) {
-    if (!slot.image) {
+    if (!slot.image || slot.wrong_for_boot == boot) {
         std::fill(sources.begin(), sources.end(),
                   ksymres_source{nullptr, nullptr, KSYMRES_SOURCE_NO_DEBUG_FILE});
         return;

@@ -9,10 +9,8 @@ namespace ksr {
 // Sends each symbol to the image that it is in, and decides when an image is worth indexing.
 class LineResolver {
 public:
-    LineResolver(const std::vector<std::string> &paths, std::string release, bool always_index,
-                 const Notices &notices)
-        : notices_(notices), always_index_(always_index),
-          finder_(paths, std::move(release), notices) {}
+    explicit LineResolver(const Lines::Options &options)
+        : notices_(options.notices), always_index_(options.always_index), finder_(options) {}
 
     void find(std::span<const ksymres_symbol> symbols, std::span<ksymres_source> sources);
     void find_addresses(const char *path, const char *section, std::span<const uint64_t> addresses,
@@ -20,6 +18,7 @@ public:
 
     // Null if there is no debug file; report_missing() then tells why. Use it inside retrying().
     DebugImage *image_for(const char *module, const char *build_id) {
+        loaded_build_ids_.clear();
         return slot_for(module, build_id).image.get();
     }
     void report_missing() { missing_.report(); }
@@ -39,12 +38,17 @@ public:
         }
     }
 
+    uint64_t boot = 0;
+    std::set<std::string, std::less<>> out_of_tree; // modules
+
 private:
     struct Slot {
         std::unique_ptr<DebugImage> image;
         std::chrono::steady_clock::time_point next_search;
         // Once an image has been lost, only the same build may take its place.
         std::optional<std::string> lost_build_id;
+        bool is_proven = false; // by a build ID of the symbols themselves, or by their table
+        std::optional<uint64_t> wrong_for_boot; // one whose frames contradict the image
         size_t questions = 0;
         bool was_missed = false;
         bool was_mismatched = false;
@@ -64,7 +68,7 @@ private:
         }
     };
 
-    Slot &slot_for(const char *module, const char *build_id, bool is_out_of_tree = false);
+    Slot &slot_for(const char *module, const char *build_id);
     Slot &slot_for_file(const char *path);
     bool retire_readers_of(const FileChanged &change);
     void find_once(std::span<const ksymres_symbol> symbols, std::span<ksymres_source> sources);
@@ -82,6 +86,8 @@ private:
     MissingFiles missing_{finder_, notices_};
     std::unordered_map<std::string, Slot> slots_;      // by module and build ID
     std::unordered_map<std::string, Slot> files_;      // by path
+    // By module. One may be loaded anew at any time, so these last for one batch.
+    std::unordered_map<std::string, std::string> loaded_build_ids_;
     std::vector<std::unique_ptr<DebugImage>> retired_; // their frames are still in callers' hands
     BpfLines bpf_;
     CandidatePool pool_;

@@ -30,12 +30,15 @@ void in_chunks(size_t count, Find find) {
 
 } // namespace
 
-Lines::Lines(const Options &options)
-    : resolver_(std::make_unique<LineResolver>(options.paths, options.release, options.always_index,
-                                               options.notices)),
-      mutex_(std::make_unique<std::mutex>()) {
-    resolver_->finder().style = options.style;
+void BuildEvidence::add(const Symbolizer &source) {
+    const ksymres_backend backend = source.backend();
+    if (!source.kernel().build_id || backend == KSYMRES_BACKEND_SNAPSHOT ||
+        backend == KSYMRES_BACKEND_VMCORE)
+        symbols = std::make_shared<KernelMap>(source.map(Scope::everything()));
 }
+
+Lines::Lines(const Options &options)
+    : resolver_(std::make_unique<LineResolver>(options)), mutex_(std::make_unique<std::mutex>()) {}
 
 Lines::Lines(Lines &&) noexcept = default;
 Lines &Lines::operator=(Lines &&) noexcept = default;
@@ -80,6 +83,16 @@ std::string Lines::kernel_debug_file(const char *build_id) const {
     const std::lock_guard lock(*mutex_);
     const DebugImage *image = resolver_->image_for(nullptr, build_id);
     return image && image->label().find('/') != std::string::npos ? image->label() : "";
+}
+
+void Lines::set_boot(uint64_t boot) const {
+    const std::lock_guard lock(*mutex_);
+    resolver_->boot = boot;
+}
+
+void Lines::note_out_of_tree(std::string_view module) const {
+    const std::lock_guard lock(*mutex_);
+    resolver_->out_of_tree.emplace(module);
 }
 
 void Lines::forbid_downloads() const {

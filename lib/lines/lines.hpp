@@ -8,6 +8,16 @@ namespace ksr {
 
 class LineResolver;
 
+// What tells the right debug file for symbols that carry no build ID.
+struct BuildEvidence {
+    std::shared_ptr<const KernelMap> symbols; // a file must agree with their whole table
+    std::string kernel_build_id;
+    bool is_other_boot = false; // so the build IDs of what is loaded here do not count
+
+    // Takes the tables of the source, unless its build IDs make them needless.
+    void add(const Symbolizer &source);
+};
+
 // Source lines for symbols, and code for source lines: what the tool and the C API ask. Calls take
 // turns. ksymres/lines.h has the rules.
 class Lines {
@@ -18,6 +28,7 @@ public:
         bool always_index = false;
         Notices notices;
         NoticeStyle style;
+        BuildEvidence evidence;
     };
     // Anything but zero ends the walk, which returns it.
     using PlaceVisitor = std::function<int(const ksymres_place &)>;
@@ -41,6 +52,11 @@ public:
     std::string release() const;
     // The path of the core kernel's debug file. Empty if there is none, or only its index.
     std::string kernel_debug_file(const char *build_id = nullptr) const;
+    // A file that one boot's frames contradicted may be right for the next. Any number that differs
+    // from the last means another boot.
+    void set_boot(uint64_t boot) const;
+    // No debug package has this module, so a message will not advise one.
+    void note_out_of_tree(std::string_view module) const;
     // From now on no debuginfod server is asked.
     void forbid_downloads() const;
 

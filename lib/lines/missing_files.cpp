@@ -64,9 +64,7 @@ std::string MissingFiles::advise(std::span<const Search> failures) const {
     const std::string paths = finder_.style.paths_option,
                       release_option = finder_.style.release_option;
     if (std::ranges::all_of(failures, &Search::is_out_of_tree))
-        return "A module that was built apart is in no debug package: give its unstripped .ko "
-               "with " +
-               paths + '.';
+        return "";
     // A build ID that is not the running kernel's says nothing about the release.
     const Search &first = failures.front();
     const bool is_assumed = finder_.given_release().empty();
@@ -75,10 +73,10 @@ std::string MissingFiles::advise(std::span<const Search> failures) const {
     const std::string &release = finder_.release();
     if (!is_foreign && !lacks_core(failures) && is_plain_name(release) &&
         is_debug_package_installed(release))
-        return "The kernel's debug package is installed, but lacks it. For a module that was built "
+        return "\n  The kernel's debug package is installed, but lacks it. For a module that was built "
                "apart, give its unstripped .ko with " +
                paths + '.';
-    return (is_foreign ? "Install that kernel's debug package"
+    return "\n  " + (is_foreign ? "Install that kernel's debug package"
                        : printable(package_advice(release))) +
            ", name a folder with " + paths + ", or set DEBUGINFOD_URLS." +
            (is_assumed && !is_foreign
@@ -93,16 +91,24 @@ void MissingFiles::report() {
     const bool misses_core = lacks_core(failures);
     const bool missed_core = std::exchange(misses_core_, misses_core_ || misses_core);
     const bool is_news = reports_ == 0 || (misses_core && !missed_core);
-    if (!is_news && missed_core && !misses_core)
+    std::string apart;
+    for (const Search &search : failures)
+        if (search.is_out_of_tree && apart.size() < most_names * longest_name)
+            apart += (apart.empty() ? "" : ", ") + printable(search.module.substr(0, longest_name));
+    if (!apart.empty())
+        apart = "\n  A module that was built apart is in no debug package: give the unstripped .ko "
+                "of " + apart + " with " + finder_.style.paths_option + '.';
+    if (!is_news && missed_core && !misses_core && apart.empty())
         return;
     ++reports_;
     if (are_unusable(failures) && reports_ <= most_reports)
         notices_.warn(headline(failures) + details(failures, &Search::refusals, ""));
     else if (is_news)
         notices_.warn(headline(failures) + details(failures, &Search::refusals, "") +
-                      details(failures, &Search::places, "looked in ") + "\n  " + advise(failures));
+                      details(failures, &Search::places, "looked in ") + advise(failures) + apart);
     else if (reports_ <= most_reports)
-        notices_.warn(headline(failures));
+        notices_.warn(headline(failures) +
+                      (apart.empty() ? "" : details(failures, &Search::refusals, "") + apart));
     else if (reports_ == most_reports + 1)
         notices_.warn("more debug files are missing; they will not be named");
 }

@@ -183,6 +183,8 @@ int Lines::search(const Symbolizer *symbolizer, const ksymres_query &query,
                   const PlaceVisitor &visit) const {
     std::unique_lock lock(*mutex_);
     LineResolver &images = *resolver_;
+    if (symbolizer && !images.finder().evidence.symbols)
+        images.finder().evidence.add(*symbolizer);
     std::vector<Part> parts;
     std::vector<Place> places;
     images.retrying([&] {

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "lines/symbol_map.hpp"
 
+#include "core/kallsyms_order.hpp"
 #include "lines/name_hash.hpp"
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 namespace ksr {
 
@@ -125,6 +127,8 @@ SymbolMap::Fit SymbolMap::fit(const Symbol &candidate, const ksymres_symbol &sym
             ? module_offset(candidate, symbol.region) == symbol.image_offset - symbol.offset
             : from_core_offset(symbol) == candidate.address + symbol.offset)
         return Fit::position;
+    if (from_core_offset(symbol) && section_of(candidate).is_code)
+        return Fit::none;
 
     // KASLR and the module loader move code by whole pages.
     constexpr uint64_t page_size = 4096;
@@ -140,11 +144,8 @@ SymbolMap::Fit SymbolMap::fit(const Symbol &candidate, const ksymres_symbol &sym
     return contradicts ? Fit::none : by_size;
 }
 
-void SymbolMap::match(const ksymres_symbol &symbol, Matches &matches) const {
-    matches.starts.clear();
-    matches.namesake = nullptr;
-    Fit best = Fit::possible;
-    const std::string_view wanted = symbol.name;
+template <class Visit>
+void SymbolMap::for_each_named(std::string_view wanted, Visit visit) const {
     const NameHash hash(wanted);
     const std::span<const uint32_t> bounds =
         bucket_starts_.slice(hash.bucket(bucket_starts_.size() - 1), 2);
@@ -152,9 +153,17 @@ void SymbolMap::match(const ksymres_symbol &symbol, Matches &matches) const {
         if ((entry & ~NameHash::index_mask) != hash.tag())
             continue;
         const Symbol &candidate = symbols_[entry & NameHash::index_mask];
-        const std::string_view name = text(candidate.name);
-        if (name != wanted && without_suffix(name) != wanted)
-            continue;
+        if (const std::string_view name = text(candidate.name);
+            name == wanted || without_suffix(name) == wanted)
+            visit(candidate);
+    }
+}
+
+void SymbolMap::match(const ksymres_symbol &symbol, Matches &matches) const {
+    matches.starts.clear();
+    matches.namesake = nullptr;
+    Fit best = Fit::possible;
+    for_each_named(symbol.name, [&](const Symbol &candidate) {
         matches.namesake = &candidate;
         const Fit found = fit(candidate, symbol);
         if (found > best)
@@ -163,7 +172,37 @@ void SymbolMap::match(const ksymres_symbol &symbol, Matches &matches) const {
             best = found;
             matches.starts.push_back(candidate.address);
         }
-    }
+    });
+}
+
+bool SymbolMap::agrees_with(const SymbolTable &table) const {
+    constexpr size_t may_be_cut = 127; // KSYM_NAME_LEN, before Linux 6.1
+    std::unordered_map<uint32_t, uint64_t> slides; // by section
+    // Unique names tell how far each section has moved, so namesakes wait for a second pass.
+    std::vector<Row> rows, namesakes;
+    for (size_t i = 0; i < table.size(); ++i)
+        if (const Row row = table.row(i); is_text_type(row.type) && row.type != 'w' &&
+                                          row.name.size() < may_be_cut && !is_unlisted_name(row.name))
+            rows.push_back(row);
+    const auto fits = [&](const Row &row, bool may_wait) {
+        size_t count = 0;
+        const Symbol *unplaced = nullptr;
+        bool is_in_place = false;
+        for_each_named(row.name, [&](const Symbol &symbol) {
+            ++count;
+            if (const auto slide = slides.find(symbol.section); slide == slides.end())
+                unplaced = &symbol;
+            else
+                is_in_place |= symbol.address + slide->second == row.address;
+        });
+        if (count == 1 && unplaced)
+            slides[unplaced->section] = row.address - unplaced->address;
+        else if (unplaced && may_wait)
+            namesakes.push_back(row);
+        return is_in_place || unplaced;
+    };
+    return !rows.empty() && std::ranges::all_of(rows, [&](auto &row) { return fits(row, true); }) &&
+           std::ranges::all_of(namesakes, [&](auto &row) { return fits(row, false); });
 }
 
 } // namespace ksr

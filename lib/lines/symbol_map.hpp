@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "core/symbol_table.hpp"
 #include "lines/flat.hpp"
 
 #include <ksymres/ksymres.h>
@@ -59,8 +60,13 @@ public:
     };
     void match(const ksymres_symbol &symbol, Matches &matches) const;
 
+    // Whether the table has functions, and each is here, at the same place in its section.
+    bool agrees_with(const SymbolTable &table) const;
+
 private:
     enum class Fit { none, possible, size, page_offset, position };
+    template <class Visit>
+    void for_each_named(std::string_view name, Visit visit) const;
     Fit fit(const Symbol &candidate, const ksymres_symbol &symbol) const;
     Fit fit_by_size(const Symbol &candidate, const ksymres_symbol &symbol) const;
     std::optional<uint64_t> section_offset(const Section &wanted, uint8_t region) const;

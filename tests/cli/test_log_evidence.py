@@ -269,7 +269,7 @@ def test_a_newline_in_a_record_stays_within_its_message(ksymres):
 
 def test_the_vmlinux_is_opened_once_for_all_boots(ksymres, kernel, fields, tmp_path):
     def opens(boots):
-        text = "".join(f"Linux version 9.9.{number} (a@b)\n {fields['f']}\nLinux version {RELEASE} "
+        text = "".join(f"Linux version {RELEASE} (a@b)\n {fields['f']}\nLinux version {RELEASE} "
                        f"(a@b)\n [<{fields['d'] + (number << 21):x}>]\nKernel Offset: "
                        f"{number << 21:#x} from 0xffffffff81000000\n" for number in range(boots))
         result = ksymres("decode", "--vmlinux", kernel.core.path, stdin=text,

@@ -19,6 +19,8 @@ CORRECTED = {
     "test_decode.py::test_bad_usage_names_its_cause": "a gzipped log is read, not refused",
     "test_lines.py::test_libdw_is_loaded_only_for_lines_and_only_hit_files_are_opened":
         "it asks for libdw, which is no longer used",
+    "test_log_evidence.py::test_the_vmlinux_is_opened_once_for_all_boots":
+        "a vmlinux gives no lines to the frames of another release",
     "test_perf_data.py::test_refuses_with_the_cause[-64-bit address space]":
         "a 32-bit kernel's recording is read, and refused only as that of another boot",
     "test_resolve.py::test_help_and_version": "the version has changed",

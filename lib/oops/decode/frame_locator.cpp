@@ -2,7 +2,6 @@
 #include "oops/decode/frame_locator.hpp"
 
 #include "base/hex.hpp"
-#include "lines/symbol_flags.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -147,10 +146,12 @@ void FrameLocator::name_addresses(const Boot &boot) {
 void FrameLocator::find_sources(const Boot &boot, std::span<const size_t> chosen) {
     std::vector<ksymres_symbol> symbols;
     symbols.reserve(chosen.size());
+    const Lines &lines = lines_for(boot);
     for (const size_t i : chosen) {
         const TextFrame &frame = frames_[i];
         ksymres_symbol &symbol = symbols.emplace_back(answers_[i].symbol);
-        symbol.flags |= frame.is_out_of_tree ? out_of_tree_flag : 0;
+        if (frame.is_out_of_tree && symbol.module)
+            lines.note_out_of_tree(symbol.module);
         // Bit 0 of a Thumb return address is no part of it.
         if (frame.is_return_address && frame.form && (frame.form->flags & Form::thumb) &&
             symbol.offset % 2 == 1 && symbol.offset > 2)
@@ -159,7 +160,7 @@ void FrameLocator::find_sources(const Boot &boot, std::span<const size_t> chosen
             symbol = at_call(symbol);
     }
     std::vector<ksymres_source> sources;
-    lines_for(boot).find(symbols, sources);
+    lines.find(symbols, sources);
     for (size_t i = 0; i < chosen.size(); ++i) {
         Answer &answer = answers_[chosen[i]];
         answer.source = sources[i];

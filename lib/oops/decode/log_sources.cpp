@@ -6,6 +6,8 @@
 #include "print/frame_writer.hpp"
 #include "saved/image/kernel_file.hpp"
 
+#include <algorithm>
+
 namespace ksr {
 namespace {
 
@@ -53,26 +55,24 @@ std::string_view LogSources::build_id_of(std::string_view module, const Boot &bo
                                                                             : std::string_view();
 }
 
-void LogSources::check_release(const std::string &told, const std::string &own) {
-    if (!told.empty() && told != own && other_releases_.size() < most_kernels &&
-        other_releases_.insert(told).second)
-        warn(source_.vmlinux + " is for " + own + ", but the symbols are from " + told +
-             ": its lines may be wrong");
-}
-
 const Lines &LogSources::lines_for(const Boot &boot) {
     const std::string &release = release_of(boot);
-    // A vmlinux that tells its own release serves every boot, so it is opened once.
-    if (has_own_image() && !lines_.empty())
-        if (const Lines &first = lines_.begin()->second; !first.release().empty()) {
-            check_release(release, first.release());
-            return first;
-        }
-    if (const auto known = lines_.find(release); known != lines_.end())
-        return known->second;
-    if (lines_.size() == most_kernels)
-        lines_.clear();
-    return lines_.emplace(release, options_.open(source_, release, print_notice)).first->second;
+    // A vmlinux that tells its own release serves every boot of that release, so it is opened once.
+    auto known = std::ranges::find_if(lines_, [&](const auto &each) {
+        return each.first == release || (has_own_image() && each.second.release() == release);
+    });
+    if (known == lines_.end()) {
+        if (lines_.size() == most_kernels)
+            lines_.clear();
+        LineOptions options = options_;
+        options.evidence.is_other_boot = !release_.empty();
+        if (named_ && !(source_.kallsyms + source_.snapshot + source_.vmcore).empty() &&
+            (source_release_.empty() || source_release_ == release))
+            options.evidence.add(named_->resolver);
+        known = lines_.emplace(release, options.open(source_, release, print_notice)).first;
+    }
+    known->second.set_boot(boot.start);
+    return known->second;
 }
 
 LogSources::Symbols *LogSources::named_symbols() {

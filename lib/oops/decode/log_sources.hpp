@@ -41,7 +41,6 @@ private:
         BootMatcher boots;
     };
 
-    void check_release(const std::string &told, const std::string &own);
     Symbols *named_symbols();
     Symbols *image_symbols(const Boot &boot);
 
@@ -51,7 +50,6 @@ private:
     std::string source_release_;
     std::map<std::string, std::string, std::less<>> build_ids_; // of a snapshot, by module
     std::map<std::string, Lines> lines_;                        // by release
-    std::set<std::string> other_releases_;                      // than that of the vmlinux
     std::unique_ptr<Symbols> named_;
     std::optional<Target> target_;
     BootMatch cannot_open_;

@@ -315,9 +315,12 @@ std::string ElfFile::release() const {
     return banner ? release_in_banner(bytes_at(banner->value, banner_start_size).view) : "";
 }
 
-std::string ElfFile::debug_link() const {
-    const Section *link = find_section(".gnu_debuglink");
-    return std::string(link ? string_at(content(*link), 0) : "");
+ElfFile::DebugLink ElfFile::debug_link() const {
+    const Section *section = find_section(".gnu_debuglink");
+    const std::string_view link = section ? content(*section) : "";
+    if (link.size() < 4)
+        return {};
+    return {std::string(string_at(link, 0)), Fields(&link[link.size() - 4], target()).word()};
 }
 
 std::string_view ElfFile::module_info(std::string_view key) const {

@@ -71,7 +71,11 @@ public:
     // Each of these is empty if the file does not say.
     std::string build_id() const;
     std::string release() const;
-    std::string debug_link() const;
+    struct DebugLink {
+        std::string name;
+        uint32_t crc = 0;
+    };
+    DebugLink debug_link() const;
     // A field of a module's .modinfo, such as "name".
     std::string_view module_info(std::string_view key) const;
 

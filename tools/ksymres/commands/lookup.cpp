@@ -93,6 +93,8 @@ private:
 
     const Lines &lines() {
         const char *release = resolver_->kernel().release;
+        if (!lines_)
+            line_options_.evidence.add(*resolver_);
         return lines_ ? *lines_
                       : lines_.emplace(
                             line_options_.open(source_, release ? release : "", print_notice));

@@ -62,8 +62,9 @@ public:
             style_.resolve_flags |= KSYMRES_RESOLVE_LOCATE;
     }
 
-    void add_lines(const LineOptions &options, const SourceOptions &source) {
+    void add_lines(LineOptions options, const SourceOptions &source) {
         const char *release = resolver_.kernel().release;
+        options.evidence.add(resolver_);
         lines_ = options.open(source, release ? release : "", print_notice);
         style_.resolve_flags |= KSYMRES_RESOLVE_LOCATE;
     }

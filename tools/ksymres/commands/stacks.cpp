@@ -137,9 +137,12 @@ private:
     }
 
     // Returns the input's name for messages.
-    std::string read(const std::string &path, Profile &profile) const {
+    std::string read(const std::string &path, Profile &profile) {
         const OpenSymbols open_symbols = [&](bool asks_by_time) {
-            return source_.open(asks_by_time);
+            Symbolizer symbols = source_.open(asks_by_time);
+            if (wants_lines_)
+                lines_.evidence.add(symbols);
+            return symbols;
         };
         if (is_recording_on_disk(path)) {
             read_perf_data(PerfFile(path), choice_, open_symbols, profile);
