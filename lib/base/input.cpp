@@ -28,6 +28,14 @@ bool is_rereadable(const struct stat &status) {
     return S_ISREG(status.st_mode) && status.st_size != 0;
 }
 
+// As in `ksymres annotate log >> log`, which would never end.
+bool is_also_output(int fd) {
+    struct stat input {};
+    struct stat output {};
+    return fstat(fd, &input) == 0 && is_rereadable(input) && fstat(STDOUT_FILENO, &output) == 0 &&
+           input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+}
+
 bool is_utf16(std::string_view start, const std::string &name) {
     if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv))
         throw StreamError(EBADMSG, name + " is UTF-32; save it as UTF-8");
@@ -68,7 +76,10 @@ void Input::open_file(size_t index) {
             fail(name_);
         file_ = std::move(file);
     }
-    reader_ = read_descriptor(file_ ? file_.get() : STDIN_FILENO, name_);
+    const int fd = file_ ? file_.get() : STDIN_FILENO;
+    if (is_also_output(fd))
+        throw StreamError(EINVAL, name_ + " is also the output; write to another file");
+    reader_ = read_descriptor(fd, name_);
     failure_ = nullptr;
     held_ = given_ = blocks_given_ = 0;
     started_ = ended_ = had_mark_ = false;

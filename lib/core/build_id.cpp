@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "core/build_id.hpp"
 
-#include "base/byte_order.hpp"
+#include "base/binary_cursor.hpp"
 #include "base/hex.hpp"
 
 #include <elf.h>
@@ -10,15 +10,14 @@ namespace ksr {
 
 std::string find_build_id(std::string_view notes, std::endian order) {
     const auto padded = [](uint64_t size) { return (size + 3) & ~uint64_t{3}; };
-    while (notes.size() >= sizeof(Elf64_Nhdr)) {
-        const auto field = [&](size_t i) { return load_in_order<uint32_t>(&notes[4 * i], order); };
-        const Elf64_Nhdr note{field(0), field(1), field(2)};
-        notes.remove_prefix(sizeof note);
-        if (padded(note.n_namesz) + padded(note.n_descsz) > notes.size())
+    for (BinaryCursor in(notes, "a note", order); in.left() >= sizeof(Elf64_Nhdr);) {
+        const Elf64_Nhdr note{in.number<uint32_t>(), in.number<uint32_t>(), in.number<uint32_t>()};
+        if (padded(note.n_namesz) + padded(note.n_descsz) > in.left())
             break;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && notes.starts_with("GNU"))
-            return to_hex(notes.substr(4, note.n_descsz));
-        notes.remove_prefix(padded(note.n_namesz) + padded(note.n_descsz));
+        const std::string_view owner = in.padded_text(padded(note.n_namesz));
+        const std::string_view content = in.bytes(padded(note.n_descsz));
+        if (note.n_type == NT_GNU_BUILD_ID && owner == "GNU")
+            return to_hex(content.substr(0, note.n_descsz));
     }
     return {};
 }

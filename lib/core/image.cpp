@@ -64,6 +64,21 @@ std::vector<Range> infer_extents(const SymbolTable &symbols) {
     return extents;
 }
 
+// Some 32-bit ARM kernels list _einittext but not _sinittext. The init text is then the run of
+// functions that ends there.
+Range init_text_ending_at(const SymbolTable &table, uint64_t end, Range text) {
+    constexpr uint64_t longest_function = 1 << 20;
+    uint64_t start = end;
+    for (size_t i = table.first_above(end - 1); i-- > table.absolute_count();) {
+        const uint64_t address = table.address(i);
+        if (!is_text_type(table.type(i)) || start - address > longest_function ||
+            (address <= text.end() && end > text.start))
+            break;
+        start = address;
+    }
+    return Range::between(start, end);
+}
+
 } // namespace
 
 Image Image::of_core(SymbolTable symbols) {
@@ -86,8 +101,13 @@ Image Image::of_core(SymbolTable symbols) {
     // Only a kernel with KALLSYMS_ALL lists _end, and only it names data.
     if (add_section("_stext", "_end") || add_section("_stext", "_etext")) {
         const Range first = core.extents.front();
-        if (add_section("_sinittext", "_einittext") && first.contains(core.extents.back().start))
-            core.extents.pop_back();
+        if (const auto end = marker(ends, "_einittext")) {
+            const auto start = marker(starts, "_sinittext");
+            const Range init =
+                start ? Range::between(*start, *end) : init_text_ending_at(table, *end, first);
+            if (init.size != 0 && !first.contains(init.start))
+                core.extents.push_back(init);
+        }
         // Some architectures put init text below _stext.
         std::ranges::sort(core.extents, {}, &Range::start);
     } else if (table.absolute_count() < table.size()) {

@@ -58,6 +58,7 @@ struct Span {
     std::string name;
     std::string module;
     bool is_reach_guessed = false; // only the byte at `start` is certain
+    const char *reason = nullptr;  // as Answer::reason, for a span with no name
 };
 
 // Empty or zero where the source cannot tell.

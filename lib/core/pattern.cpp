@@ -45,32 +45,41 @@ Scope Pattern::scope() const {
     return scope;
 }
 
-int Pattern::visit_matches(const KernelMap &map,
+std::optional<std::string_view> Pattern::exact_name() const {
+    return prefix_ == name_ ? std::optional<std::string_view>(name_) : std::nullopt;
+}
+
+int Pattern::visit_matches(const KernelMap &map, const NameIndex *index,
                            const std::function<int(const ksymres_entry &)> &visit) const {
     bool found = false;
     const auto search = [&](const std::string &prefix, const auto &accept) {
-        for (const Image &image : map.images) {
-            if (!wants(image.module.name))
-                continue;
-            const char *module = image.is_core() ? nullptr : image.module.name.c_str();
+        const auto offer = [&](const Image &image, uint32_t i) {
             const SymbolTable &table = image.symbols;
-            for (const uint32_t i : table.starting_with(prefix)) {
-                if (!accept(table.name(i)))
-                    continue;
-                found = true;
-                if (const int stop =
-                        visit({table.address(i), table.name(i), module, table.type(i)}))
+            if (!accept(table.name(i)))
+                return 0;
+            found = true;
+            return visit({table.address(i), table.name(i),
+                          image.is_core() ? nullptr : image.module.name.c_str(), table.type(i)});
+        };
+        if (index && exact_name()) {
+            for (const auto &[image, i] : index->find(name_))
+                if (const int stop = wants(image->module.name) ? offer(*image, i) : 0)
                     return stop;
-            }
+            return 0;
         }
+        for (const Image &image : map.images)
+            if (wants(image.module.name))
+                for (const uint32_t i : image.symbols.starting_with(prefix))
+                    if (const int stop = offer(image, i))
+                        return stop;
         return 0;
     };
 
-    if (prefix_ != name_)
+    if (!exact_name())
         return search(prefix_, [&](const char *name) { return matches(name_, name); });
-    const int stop = search(prefix_, [&](const char *name) { return name == name_; });
-    // Link-time optimisation renames static functions that it makes global.
-    return found ? stop : search(name_ + ".llvm.", [](const char *) { return true; });
+    const int stop = search(name_, [&](const char *name) { return name == name_; });
+    return found ? stop
+                 : search(name_ + std::string(lto_suffix), [](const char *) { return true; });
 }
 
 } // namespace ksr

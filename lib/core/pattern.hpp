@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "core/kernel_map.hpp"
+#include "core/name_index.hpp"
 
 namespace ksr {
 
@@ -12,8 +12,12 @@ public:
 
     Scope scope() const;
 
-    // Stops at the first visit that returns other than zero, and returns that.
-    int visit_matches(const KernelMap &map,
+    // Nothing if the name is a glob.
+    std::optional<std::string_view> exact_name() const;
+
+    // Stops at the first visit that returns other than zero, and returns that. The index is null,
+    // or has the exact name.
+    int visit_matches(const KernelMap &map, const NameIndex *index,
                       const std::function<int(const ksymres_entry &)> &visit) const;
 
 private:

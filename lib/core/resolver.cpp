@@ -106,7 +106,8 @@ void Resolver::resolve(std::span<const uint64_t> addresses, unsigned flags, Symb
     }
 }
 
-inline bool Resolver::is_current(Call &call, const PassingCache &cache, uint64_t generation) const {
+inline bool Resolver::is_current(Call &call, const GenerationCache &cache,
+                                 uint64_t generation) const {
     uint64_t &current = call.current[index_of(cache.lifetime)];
     if (current == 0)
         current = source_.peek_generation(cache.lifetime);
@@ -115,7 +116,7 @@ inline bool Resolver::is_current(Call &call, const PassingCache &cache, uint64_t
 
 Resolver::Symbols Resolver::resolve_warm(Call &call, Symbols misses) {
     const Readers::Visit visit(readers_);
-    const auto find_in = [&](const PassingCache &cache, uint64_t address) {
+    const auto find_in = [&](const GenerationCache &cache, uint64_t address) {
         const uint64_t generation = cache.generation.load();
         const Entry *entry = generation != 0 ? cache.symbols.find(address) : nullptr;
         return entry && is_current(call, cache, generation) ? entry : nullptr;
@@ -167,7 +168,7 @@ void Resolver::begin(Call &call) {
     this_call_.clear();
 }
 
-void Resolver::renew(Call &call, PassingCache &cache, uint64_t generation) {
+void Resolver::renew(Call &call, GenerationCache &cache, uint64_t generation) {
     call.current[index_of(cache.lifetime)] = generation;
     if (cache.generation.load(std::memory_order_relaxed) == generation)
         return;
@@ -182,7 +183,7 @@ void Resolver::renew(Call &call, PassingCache &cache, uint64_t generation) {
 }
 
 const Resolver::Entry *Resolver::find(Call &call, uint64_t address) {
-    for (PassingCache *cache : {&modules_, &bpf_}) {
+    for (GenerationCache *cache : {&modules_, &bpf_}) {
         if (!cache->symbols.find(address))
             continue;
         if (call.current[index_of(cache->lifetime)] != cache->generation)
@@ -270,9 +271,9 @@ Resolver::Entry Resolver::remember(Call &call, const Answer &answer, uint64_t ad
     if (found && answer.lifetime == Lifetime::forever) {
         cache = &forever_;
     } else if (found && answer.lifetime != Lifetime::call) {
-        PassingCache &passing = answer.lifetime == Lifetime::modules ? modules_ : bpf_;
-        renew(call, passing, answer.generation);
-        cache = &passing.symbols;
+        GenerationCache &current = answer.lifetime == Lifetime::modules ? modules_ : bpf_;
+        renew(call, current, answer.generation);
+        cache = &current.symbols;
     }
     // An earlier answer of this round may have covered it.
     if (const Entry *known = cache ? cache->find(address) : nullptr)

@@ -39,7 +39,7 @@ private:
     using Symbols = std::span<Symbol *>;
 
     // What holds for one generation of the modules, or of the BPF code.
-    struct PassingCache {
+    struct GenerationCache {
         const Lifetime lifetime;
         std::atomic<uint64_t> generation{}; // zero while it is being emptied
         RangeCache symbols;
@@ -49,7 +49,7 @@ private:
         uint64_t bias; // 1 for return addresses
         bool is_long;  // enough for its addresses to come up again
         bool begun = false;
-        // The generation of each passing cache that was current at some moment of this call.
+        // The generation of each generation cache that was current at some moment of this call.
         std::array<uint64_t, 2> current{};
     };
 
@@ -60,13 +60,13 @@ private:
     };
 
     // Without the mutex. These return the symbols that are left to do.
-    bool is_current(Call &call, const PassingCache &cache, uint64_t generation) const;
+    bool is_current(Call &call, const GenerationCache &cache, uint64_t generation) const;
     Symbols resolve_warm(Call &call, Symbols misses);
     Symbols locate_warm(Call &call, Symbols symbols);
 
     // With the mutex.
     void begin(Call &call);
-    void renew(Call &call, PassingCache &cache, uint64_t generation);
+    void renew(Call &call, GenerationCache &cache, uint64_t generation);
     const Entry *find(Call &call, uint64_t address);
     void resolve_cold(Call &call, Symbols misses);
     void find_or_ask(Call &call, Symbols misses);
@@ -84,8 +84,8 @@ private:
     RangeCache forever_;
     std::atomic<const BucketTable *> core_{};
     std::atomic<const ksymres_kernel *> known_kernel_{};
-    PassingCache modules_{Lifetime::modules};
-    PassingCache bpf_{Lifetime::bpf};
+    GenerationCache modules_{Lifetime::modules};
+    GenerationCache bpf_{Lifetime::bpf};
     // For LOCATE, in the modules' generation: an entry's name is a build ID, and it starts where
     // its region does.
     RangeCache regions_;

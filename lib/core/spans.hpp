@@ -7,7 +7,10 @@ namespace ksr {
 
 // For an address in that part of its reach.
 inline Answer answer_of(const Span &span, Range part) {
-    return {span.status, span.name, span.module, span.start, span.size, part, Lifetime::forever};
+    Answer answer{span.status, span.name, span.module,      span.start,
+                  span.size,   part,      Lifetime::forever};
+    answer.reason = span.reason;
+    return answer;
 }
 
 // Also lists it as /proc/kallsyms does, in this order.

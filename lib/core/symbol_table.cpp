@@ -14,7 +14,7 @@ namespace {
 // Four 32-bit fields.
 enum HeaderField : size_t { count_at = 0, absolute_count_at = 4, names_size_at = 8, flags_at = 12 };
 constexpr size_t header_size = 16;
-constexpr uint32_t has_name_order = 1;
+constexpr uint32_t name_order_flag = 1;
 
 // Per-CPU offsets have type A in kallsyms, but in System.map only their distance gives them away.
 bool is_absolute(const Row &row, uint64_t highest) {
@@ -76,7 +76,7 @@ SymbolTable SymbolTable::adopt(Bytes bytes, uint64_t base) {
     if (view.size() < header_size)
         throw Error(EBADMSG, "a symbol table is cut short");
     const auto field = [&](size_t at) { return load_le<uint32_t>(view.data() + at); };
-    const bool ordered = field(flags_at) & has_name_order;
+    const bool ordered = field(flags_at) & name_order_flag;
     const uint64_t arrays_size = uint64_t{field(count_at)} * (ordered ? 16 : 12);
     table.count_ = field(count_at);
     table.absolute_count_ = field(absolute_count_at);
@@ -107,7 +107,7 @@ SymbolTable SymbolTable::with_name_order() const {
     bytes.insert(at, 4 * count_, '\0');
     for (size_t rank = 0; rank < count_; ++rank)
         store_le(&bytes[at + 4 * rank], order[rank]);
-    store_le(&bytes[flags_at], has_name_order);
+    store_le(&bytes[flags_at], name_order_flag);
     return adopt(Bytes::from(std::move(bytes)), base_);
 }
 
@@ -173,7 +173,7 @@ std::optional<SymbolTable> pick_names(PagedBytes &table, uint64_t base, std::str
         return load_le<Number>(bytes.data());
     };
     const auto field = [&](uint64_t at) -> uint64_t { return number_at(at, uint32_t{}); };
-    if (!(field(flags_at) & has_name_order))
+    if (!(field(flags_at) & name_order_flag))
         return std::nullopt;
     const uint64_t count = field(count_at);
     const auto index_of = [&](uint64_t rank) { return field(header_size + 12 * count + 4 * rank); };

@@ -42,6 +42,7 @@ public:
 
     // The same symbols, with the extra array that makes starting_with() a binary search.
     SymbolTable with_name_order() const;
+    bool has_name_order() const { return name_order_ != nullptr; }
 
     const Bytes &bytes() const { return bytes_; }
     uint64_t base() const { return base_; }

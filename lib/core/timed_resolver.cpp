@@ -16,7 +16,7 @@ uint64_t bias_of(unsigned flags) {
 
 void TimedResolver::apply(const Changes &changes) {
     const std::lock_guard guard(mutex_);
-    if (!changes.departures.empty())
+    if (!changes.unloads.empty())
         recent_.clear();
     timeline_->apply(changes);
     last_ = timeline_->last();
@@ -29,9 +29,9 @@ uint64_t TimedResolver::first() {
 
 Symbol TimedResolver::describe(const Timeline::Found &found, uint64_t address, unsigned flags) {
     const uint64_t code = address - bias_of(flags);
-    const Image *image = std::get_if<Image>(&found.stay->code);
+    const Image *image = std::get_if<Image>(&found.load->code);
     const Answer answer = image ? image->find(code, found.range)
-                                : answer_of(std::get<Span>(found.stay->code), found.range);
+                                : answer_of(std::get<Span>(found.load->code), found.range);
     if (answer.status == KSYMRES_STATUS_UNKNOWN)
         return {.address = address};
     Symbol symbol{.address = address,
@@ -60,11 +60,11 @@ bool TimedResolver::find(uint64_t time, uint64_t address, unsigned flags, Symbol
     if (recent.symbol.address != address || recent.flags != flags || time < recent.from ||
         time > std::min(recent.until, timeline_->last())) {
         const Timeline::Found found = timeline_->find(address - bias_of(flags), time);
-        if (!found.stay) {
+        if (!found.load) {
             symbol = {.address = address};
             return found.was_ever_held;
         }
-        recent = {describe(found, address, flags), found.stay->from, found.stay->until, flags};
+        recent = {describe(found, address, flags), found.load->from, found.load->until, flags};
     }
     symbol = recent.symbol;
     return true;

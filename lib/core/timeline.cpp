@@ -6,117 +6,155 @@
 
 #include <algorithm>
 #include <bit>
-#include <set>
+#include <tuple>
 
 namespace ksr {
 namespace {
 
-uint64_t memory_of(const Stay &stay) {
-    constexpr uint64_t indexing = 192; // the nodes of the maps, for each range
-    const Image *image = std::get_if<Image>(&stay.code);
-    return sizeof stay + indexing * (1 + stay.ranges().size()) +
-           (image ? image->symbols.bytes().view.size() : std::get<Span>(stay.code).name.size());
+uint64_t memory_of(const CodeLoad &load) {
+    constexpr uint64_t indexing = 320; // the nodes of the maps, for each range
+    const Image *image = std::get_if<Image>(&load.code);
+    return sizeof load + indexing * (1 + load.ranges().size()) +
+           (image ? image->symbols.bytes().view.size() : std::get<Span>(load.code).name.size());
 }
 
 // Equal for two loads that give every address the same name.
-auto likeness(const Stay &stay) {
-    const Image *image = std::get_if<Image>(&stay.code);
-    const Span *span = std::get_if<Span>(&stay.code);
+auto likeness(const CodeLoad &load) {
+    const Image *image = std::get_if<Image>(&load.code);
+    const Span *span = std::get_if<Span>(&load.code);
     using Text = std::string_view;
-    return image ? std::tuple(Text(image->module.name), Text(image->module.build_id),
-                              image->symbols.bytes().view, image->symbols.base())
-                 : std::tuple(Text(span->name), Text(), Text(), span->start);
+    return image
+               ? std::tuple(Text(image->module.name), Text(image->module.build_id),
+                            image->symbols.bytes().view, image->symbols.base(), uint64_t{0})
+               : std::tuple(Text(span->name), Text(), Text(), span->start, span->size.value_or(0));
+}
+
+Range joined(Range a, Range b) {
+    return a.size == 0 ? b : Range::between(std::min(a.start, b.start), std::max(a.end(), b.end()));
+}
+
+void for_each_anchor(Range range, const std::function<void(std::pair<unsigned, uint64_t>)> &visit) {
+    const unsigned bits = std::bit_width(range.size) - 1;
+    const uint64_t last = (range.end() - 1) >> bits << bits;
+    visit({bits, last});
+    if (last - range.start >= uint64_t{1} << bits)
+        visit({bits, last - (uint64_t{1} << bits)});
+}
+
+// The loads that give every address the same name.
+struct SameCode {
+    std::vector<const CodeLoad *> loads; // none if all were withdrawn
+    bool is_shared = false;
+};
+
+void mark_shared(std::vector<std::pair<Range, SameCode *>> held) {
+    std::ranges::sort(held, {}, [](const auto &each) { return each.first.start; });
+    std::pair<Range, SameCode *> furthest{};
+    for (const auto &[range, code] : held) {
+        if (range.start < furthest.first.end() && code != furthest.second)
+            code->is_shared = furthest.second->is_shared = true;
+        if (range.end() > furthest.first.end())
+            furthest = {range, code};
+    }
 }
 
 // In the order of /proc/kallsyms: modules newest first, then BPF code oldest first.
-void add_code(const std::vector<const Stay *> &stays, KernelMap &map) {
+KernelMap with_code(const std::vector<const CodeLoad *> &loads, KernelMap map) {
     const size_t first_module = map.images.size();
     std::vector<Span> spans;
-    for (const Stay *stay : stays) {
-        if (const Image *image = std::get_if<Image>(&stay->code))
+    for (const CodeLoad *load : loads) {
+        if (const Image *image = std::get_if<Image>(&load->code))
             map.images.push_back(*image);
         else
-            spans.push_back(std::get<Span>(stay->code));
+            spans.push_back(std::get<Span>(load->code));
     }
     std::reverse(map.images.begin() + static_cast<ptrdiff_t>(first_module), map.images.end());
     set_bpf_code(map, std::move(spans));
+    return map;
 }
 
 } // namespace
 
-std::vector<Range> Stay::ranges() const {
+std::vector<Range> CodeLoad::ranges() const {
     const Image *image = std::get_if<Image>(&code);
     std::vector<Range> all = image ? image->extents : std::vector{std::get<Span>(code).reach};
     std::erase_if(all, [](Range range) { return range.end() <= range.start; });
     return all;
 }
 
-Timeline::Place::Place(Range range)
-    : size_bits(std::bit_width(range.size) - 1), start(range.start), size(range.size) {}
-
 void Timeline::apply(const Changes &changes) {
-    if (first_ == 0)
+    if (first_ == 0) {
         first_ = changes.time;
-    last_ = std::max(last_, changes.time);
-    for (const Stay &stay : changes.arrivals)
-        add(stay);
-    for (const auto &[id, until] : changes.departures) {
-        const auto stay = stays_.find(id);
-        if (stay == stays_.end() || stay->second.until != end_of_time || until == end_of_time)
-            throw Error(EBADMSG, "code goes that had not come");
-        stay->second.until = until;
-        if (until < stay->second.from)
-            remove(id);
-        else
-            ended_.push_back(id);
+        last_initial_id_ = changes.loads.empty() ? 0 : changes.loads.back().id;
     }
-    for (const Doubt &doubt : changes.doubts)
-        add(doubt);
+    last_ = std::max(last_, changes.time);
+    for (const CodeLoad &load : changes.loads)
+        add(load);
+    for (const auto &[id, until] : changes.unloads) {
+        const auto load = loads_.find(id);
+        if (load == loads_.end() || load->second.until != end_of_time || until == end_of_time)
+            throw Error(EBADMSG, "it unloads code that was not loaded");
+        load->second.until = until;
+        if (until >= load->second.from) {
+            ended_.push_back(id);
+            continue;
+        }
+        if (memory_limit_ == UINT64_MAX)
+            withdrawn_.push_back(load->second);
+        remove(id);
+    }
+    for (const HistoryGap &gap : changes.gaps)
+        add(gap);
     while (memory_ > memory_limit_ &&
-           (!ended_.empty() || !std::ranges::all_of(doubts_, &std::deque<Doubt>::empty)))
+           (!ended_.empty() || !std::ranges::all_of(gaps_, &std::deque<HistoryGap>::empty)))
         forget_oldest();
 }
 
-void Timeline::add(const Stay &stay) {
-    const auto [added, is_new] = stays_.try_emplace(stay.id, stay);
+void Timeline::add(const CodeLoad &load) {
+    const auto [added, is_new] = loads_.try_emplace(load.id, load);
     if (!is_new)
-        throw Error(EBADMSG, "code comes twice");
-    memory_ += memory_of(stay);
-    for (const Range range : stay.ranges()) {
-        const Place place(range);
-        places_[place][{stay.from, stay.id}] = &added->second;
-        size_bits_in_use_ |= uint64_t{1} << place.size_bits;
-        hull_ = hull_.size == 0 ? range
-                                : Range::between(std::min(hull_.start, range.start),
-                                                 std::max(hull_.end(), range.end()));
+        throw Error(EBADMSG, "two loads of code have one ID");
+    const CodeLoad *stored = &added->second;
+    memory_ += memory_of(load);
+    for (const Range range : load.ranges()) {
+        hull_ = joined(hull_, range);
+        for_each_anchor(range, [&](Anchor anchor) {
+            Anchored &anchored = anchors_[anchor];
+            anchored.hull = joined(anchored.hull, range);
+            anchored.by_time[{load.from, load.id}] = {stored, range, true};
+            size_bits_in_use_ |= uint64_t{1} << anchor.first;
+        });
     }
 }
 
-void Timeline::add(Doubt doubt) {
-    std::deque<Doubt> &alike = doubts_.at(doubt.reason);
-    for (; !alike.empty() && alike.back().until >= doubt.from; alike.pop_back()) {
-        doubt.from = std::min(doubt.from, alike.back().from);
-        doubt.until = std::max(doubt.until, alike.back().until);
-        memory_ -= sizeof doubt;
+void Timeline::add(HistoryGap gap) {
+    std::deque<HistoryGap> &alike = gaps_.at(gap.reason);
+    for (; !alike.empty() && alike.back().until >= gap.from; alike.pop_back()) {
+        gap.from = std::min(gap.from, alike.back().from);
+        gap.until = std::max(gap.until, alike.back().until);
+        memory_ -= sizeof gap;
     }
-    alike.push_back(doubt);
-    memory_ += sizeof doubt;
+    alike.push_back(gap);
+    memory_ += sizeof gap;
 }
 
 void Timeline::remove(uint64_t id) {
-    const Stay &stay = stays_.at(id);
-    for (const Range range : stay.ranges())
-        if (const auto place = places_.find(Place(range));
-            place != places_.end() && place->second.erase({stay.from, id}) && place->second.empty())
-            places_.erase(place);
-    memory_ -= memory_of(stay);
-    stays_.erase(id);
+    const CodeLoad &load = loads_.at(id);
+    for (const Range range : load.ranges())
+        for_each_anchor(range, [&](Anchor anchor) {
+            if (const auto at = anchors_.find(anchor); at != anchors_.end() &&
+                                                       at->second.by_time.erase({load.from, id}) &&
+                                                       at->second.by_time.empty())
+                anchors_.erase(at);
+        });
+    memory_ -= memory_of(load);
+    loads_.erase(id);
 }
 
 void Timeline::forget_oldest() {
-    uint64_t until = ended_.empty() ? end_of_time : stays_.at(ended_.front()).until;
-    std::deque<Doubt> *older = nullptr;
-    for (std::deque<Doubt> &alike : doubts_) {
+    uint64_t until = ended_.empty() ? end_of_time : loads_.at(ended_.front()).until;
+    std::deque<HistoryGap> *older = nullptr;
+    for (std::deque<HistoryGap> &alike : gaps_) {
         if (!alike.empty() && alike.front().until <= until) {
             until = alike.front().until;
             older = &alike;
@@ -124,7 +162,7 @@ void Timeline::forget_oldest() {
     }
     if (older) {
         older->pop_front();
-        memory_ -= sizeof(Doubt);
+        memory_ -= sizeof(HistoryGap);
     } else {
         remove(ended_.front());
         ended_.pop_front();
@@ -136,17 +174,18 @@ Timeline::Found Timeline::find(uint64_t address, uint64_t time) const {
     Found found;
     for (uint64_t left = size_bits_in_use_; left != 0; left &= left - 1) {
         const unsigned bits = std::countr_zero(left);
-        for (auto each = places_.upper_bound({bits, address}); each != places_.begin();) {
-            const auto &[place, occupants] = *--each;
-            if (place.size_bits != bits || (address - place.start) >> bits > 1)
-                break;
-            const Range range{place.start, place.size};
-            if (!range.contains(address))
+        const uint64_t below = address >> bits << bits;
+        for (const uint64_t multiple : {below, below + (uint64_t{1} << bits)}) {
+            const auto at = anchors_.find({bits, multiple});
+            if (at == anchors_.end() || !at->second.hull.contains(address))
                 continue;
             found.was_ever_held = true;
-            auto latest = occupants.upper_bound({time, UINT64_MAX});
-            if (latest != occupants.begin() && time <= std::min((--latest)->second->until, last_))
-                return {latest->second, range, true};
+            const auto later = at->second.by_time.upper_bound({time, UINT64_MAX});
+            if (later == at->second.by_time.begin())
+                continue;
+            if (const Found &latest = std::prev(later)->second;
+                latest.range.contains(address) && time <= std::min(latest.load->until, last_))
+                return latest;
         }
     }
     return found;
@@ -157,44 +196,83 @@ ksymres_miss Timeline::miss_at(uint64_t time) const {
         return KSYMRES_MISS_OUTSIDE;
     for (const ksymres_miss reason :
          {KSYMRES_MISS_LOST, KSYMRES_MISS_UNSEEN, KSYMRES_MISS_NEAR_CHANGE}) {
-        const auto doubt = std::ranges::lower_bound(doubts_[reason], time, {}, &Doubt::until);
-        if (doubt != doubts_[reason].end() && doubt->from <= time)
+        const auto gap = std::ranges::lower_bound(gaps_[reason], time, {}, &HistoryGap::until);
+        if (gap != gaps_[reason].end() && gap->from <= time)
             return reason;
     }
     return KSYMRES_MISS_NO_SYMBOL;
 }
 
-void Timeline::add_code_at(uint64_t time, KernelMap &map) const {
-    std::vector<const Stay *> present;
-    for (const auto &[id, stay] : stays_)
-        if (stay.from <= time && time <= std::min(stay.until, last_))
-            present.push_back(&stay);
-    add_code(present, map);
+KernelMap Timeline::map_at(uint64_t time, KernelMap core) const {
+    std::vector<const CodeLoad *> present;
+    for (const auto &[id, load] : loads_)
+        if (load.from <= time && time <= std::min(load.until, last_))
+            present.push_back(&load);
+    return with_code(present, std::move(core));
 }
 
-bool Timeline::add_unshared_code(KernelMap &map) const {
-    std::vector<const Stay *> distinct;
-    std::vector<std::pair<Range, const Stay *>> held;
-    std::set<decltype(likeness(std::declval<Stay>()))> seen;
-    for (const auto &[id, stay] : stays_) {
-        if (!seen.insert(likeness(stay)).second)
+// Sorted and apart. A module's init functions count, since their addresses are never recorded.
+std::vector<std::pair<uint64_t, uint64_t>> Timeline::periods_of_unrecorded_code() const {
+    std::vector<std::pair<uint64_t, uint64_t>> periods;
+    for (const ksymres_miss reason : {KSYMRES_MISS_LOST, KSYMRES_MISS_UNSEEN})
+        for (const HistoryGap &gap : gaps_[reason])
+            periods.emplace_back(gap.from, std::max(gap.from, gap.until));
+    for (const auto &[id, load] : loads_)
+        if (id > last_initial_id_ && std::holds_alternative<Image>(load.code) &&
+            miss_at(load.from) == KSYMRES_MISS_NEAR_CHANGE)
+            periods.emplace_back(load.from, load.from);
+    std::ranges::sort(periods);
+    std::vector<std::pair<uint64_t, uint64_t>> merged;
+    for (const auto &[from, until] : periods)
+        if (!merged.empty() && from <= merged.back().second)
+            merged.back().second = std::max(merged.back().second, until);
+        else
+            merged.emplace_back(from, until);
+    return merged;
+}
+
+Timeline::Untimed Timeline::map_untimed(const KernelMap &core) const {
+    std::map<decltype(likeness(std::declval<CodeLoad>())), SameCode> distinct;
+    std::vector<std::pair<Range, SameCode *>> held;
+    const auto hold = [&](const CodeLoad &load) -> SameCode & {
+        SameCode &code = distinct[likeness(load)];
+        for (const Range range : load.ranges())
+            held.emplace_back(range, &code);
+        return code;
+    };
+    std::vector<const SameCode *> in_order;
+    for (const auto &[id, load] : loads_) {
+        SameCode &code = hold(load);
+        if (code.loads.empty())
+            in_order.push_back(&code);
+        code.loads.push_back(&load);
+    }
+    for (const CodeLoad &load : withdrawn_)
+        hold(load);
+    mark_shared(std::move(held));
+
+    // Unrecorded code cannot have had the addresses of code that was there at the time.
+    const auto periods = periods_of_unrecorded_code();
+    const auto periods_within = [&](const CodeLoad &load) {
+        using Period = std::pair<uint64_t, uint64_t>;
+        const uint64_t from = load.id <= last_initial_id_ ? 0 : load.from;
+        const auto first = std::ranges::lower_bound(periods, from, {}, &Period::first);
+        return std::ranges::upper_bound(first, periods.end(), load.until, {}, &Period::second) -
+               first;
+    };
+    std::vector<const CodeLoad *> proven;
+    std::vector<const CodeLoad *> likely;
+    for (const SameCode *code : in_order) {
+        if (code->is_shared)
             continue;
-        distinct.push_back(&stay);
-        for (const Range range : stay.ranges())
-            held.emplace_back(range, &stay);
+        likely.push_back(code->loads.front());
+        size_t covered = 0;
+        for (const CodeLoad *load : code->loads)
+            covered += periods_within(*load);
+        if (covered >= periods.size())
+            proven.push_back(code->loads.front());
     }
-    std::ranges::sort(held, {}, [](const auto &each) { return each.first.start; });
-    std::set<const Stay *> shared;
-    std::pair<Range, const Stay *> furthest{};
-    for (const auto &[range, stay] : held) {
-        if (range.start < furthest.first.end() && stay != furthest.second)
-            shared.insert({stay, furthest.second});
-        if (range.end() > furthest.first.end())
-            furthest = {range, stay};
-    }
-    std::erase_if(distinct, [&](const Stay *stay) { return shared.contains(stay); });
-    add_code(distinct, map);
-    return shared.empty();
+    return {with_code(proven, core), with_code(likely, core), proven.size() < in_order.size()};
 }
 
 } // namespace ksr

@@ -3,155 +3,191 @@
 
 #include "base/decompress.hpp"
 #include "base/error.hpp"
-#include "base/input.hpp"
-#include "core/kallsyms_order.hpp"
 #include "saved/dump/dump.hpp"
 #include "saved/image/kernel_file.hpp"
 #include "saved/kallsyms/kallsyms_text.hpp"
 #include "saved/snapshot/followed_snapshot.hpp"
 #include "saved/snapshot/snapshot.hpp"
+#include "source/file_kind.hpp"
 
-#include <algorithm>
 #include <sys/stat.h>
 
 namespace ksr {
 namespace {
 
-class FileSource final : public SymbolSource {
+// A source whose symbols are all in one map.
+class MapSource : public SymbolSource {
 public:
-    FileSource(ksymres_backend backend, KernelMap map) : backend_(backend), map_(std::move(map)) {}
-    explicit FileSource(std::unique_ptr<Dump> dump)
-        : backend_(KSYMRES_BACKEND_VMCORE), map_(dump->map()), dump_(std::move(dump)) {}
-
-    explicit FileSource(FollowedSnapshot followed)
-        : backend_(KSYMRES_BACKEND_SNAPSHOT), map_(followed.unshared),
-          followed_(std::move(followed)) {}
-
-    explicit FileSource(KernelFile kernel)
-        : backend_(KSYMRES_BACKEND_VMLINUX), map_(kernel.around({})), kernel_(std::move(kernel)) {}
-
-    Dump *dump() override { return dump_.get(); }
-    std::shared_ptr<Timeline> timeline() override {
-        return followed_ ? followed_->timeline : nullptr;
-    }
-    void go_to_time(uint64_t time) override { use(followed_.value().at(time)); }
-
-    std::string omission() const override {
-        if (followed_ && followed_->omits_code)
-            return "code that took turns at one address";
-        return dump_ ? dump_->omission() : "";
-    }
+    MapSource(ksymres_backend backend, KernelMap map) : backend_(backend), map_(std::move(map)) {}
 
     ksymres_backend backend() const override { return backend_; }
     KernelIdentity identify() override { return map_.identity; }
     std::vector<Module> modules(std::string_view name) override { return map_.modules(name); }
-    KernelMap map(const Scope &) override {
-        read_all();
-        return map_;
-    }
+    KernelMap map(const Scope &) override { return map_; }
 
     std::unique_ptr<const BucketTable> core_table() override {
-        read_all();
         return map_.images.empty() ? nullptr : map_.images.front().to_buckets();
     }
 
     void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
-        // By then most pages of a kernel's table have been read, one at a time.
-        constexpr size_t most_picked = 256;
-        if (kernel_ && (picked_ += addresses.size()) <= most_picked)
-            use(kernel_->around(addresses));
-        else
-            read_all();
         for (size_t i = 0; i < addresses.size(); ++i)
             answers[i] = finder_.find(addresses[i]);
     }
 
-private:
+protected:
     void use(KernelMap map) {
         map_ = std::move(map);
         finder_ = MapFinder(map_);
     }
 
-    void read_all() {
-        if (kernel_)
-            use(kernel_->whole());
-        kernel_.reset();
-    }
-
+private:
     ksymres_backend backend_;
     KernelMap map_;
     MapFinder finder_{map_};
+};
+
+class DumpSource final : public MapSource {
+public:
+    explicit DumpSource(std::unique_ptr<Dump> dump)
+        : MapSource(KSYMRES_BACKEND_VMCORE, dump->map()), dump_(std::move(dump)) {}
+
+    Dump *dump() override { return dump_.get(); }
+    std::string omission() const override { return dump_->omission(); }
+
+private:
     std::unique_ptr<Dump> dump_;
-    std::optional<FollowedSnapshot> followed_;
-    std::optional<KernelFile> kernel_; // while map_ may be only a part of it
+};
+
+// Reads only the pages of a cached table that the first questions need.
+class KernelFileSource final : public MapSource {
+public:
+    explicit KernelFileSource(KernelFile kernel)
+        : MapSource(KSYMRES_BACKEND_VMLINUX, kernel.around({})), unread_(std::move(kernel)) {}
+
+    KernelMap map(const Scope &scope) override {
+        read_all();
+        return MapSource::map(scope);
+    }
+
+    std::unique_ptr<const BucketTable> core_table() override {
+        read_all();
+        return MapSource::core_table();
+    }
+
+    void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
+        // By then most pages of a kernel's table have been read, one at a time.
+        constexpr size_t most_picked = 256;
+        if (unread_ && (picked_ += addresses.size()) <= most_picked)
+            use(unread_->around(addresses));
+        else
+            read_all();
+        MapSource::resolve(addresses, answers);
+    }
+
+private:
+    void read_all() {
+        if (unread_)
+            use(unread_->whole());
+        unread_.reset();
+    }
+
+    std::optional<KernelFile> unread_;
     size_t picked_ = 0;
 };
 
-// Linux 5.19-rc gave some of a module's symbols a NUL for their type.
-void mend_nul_types(std::string &text) {
-    constexpr std::string_view column(" \0 ", 3);
-    if (text.find('\0') == std::string::npos)
-        return;
-    for (size_t at = 1; (at = text.find(column, at)) != std::string::npos; ++at)
-        if (isxdigit(static_cast<uint8_t>(text[at - 1])))
-            text[at + 1] = '?';
+class FollowedSource final : public MapSource {
+public:
+    explicit FollowedSource(FollowedSnapshot followed)
+        : MapSource(KSYMRES_BACKEND_SNAPSHOT, {}), followed_(std::move(followed)) {
+        Timeline::Untimed untimed = followed_.timeline->map_untimed(followed_.core);
+        use(std::move(untimed.proven));
+        if (untimed.omits_code)
+            likely_.emplace(KSYMRES_BACKEND_SNAPSHOT, std::move(untimed.likely));
+    }
+
+    std::shared_ptr<Timeline> timeline() override { return followed_.timeline; }
+    void go_to_time(uint64_t time) override {
+        use(followed_.timeline->map_at(time, followed_.core));
+        likely_.reset();
+    }
+    std::string omission() const override {
+        return likely_ ? "code whose addresses other code may have had at another time" : "";
+    }
+
+    void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
+        MapSource::resolve(addresses, answers);
+        for (size_t i = 0; likely_ && i < addresses.size(); ++i) {
+            if (answers[i].status != KSYMRES_STATUS_UNKNOWN)
+                continue;
+            likely_->resolve(addresses.subspan(i, 1), answers.subspan(i, 1));
+            if ((answers[i].guessed = answers[i].status != KSYMRES_STATUS_UNKNOWN))
+                answers[i].reason = "code that was not recorded may have been there at another "
+                                    "time, so give --at SECONDS";
+        }
+    }
+
+private:
+    FollowedSnapshot followed_;
+    std::optional<MapSource> likely_;
+};
+
+// Files in /proc pose as regular files of no size.
+Content open_content(const std::string &path, ksymres_backend expected) {
+    if (struct stat status{};
+        stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size != 0)
+        return Content::open(path, 0);
+    const bool is_small =
+        expected == KSYMRES_BACKEND_KALLSYMS || expected == KSYMRES_BACKEND_SNAPSHOT;
+    return {Bytes::from(read_file(path, is_small ? symbol_file_limit : unpacked_vmlinux_limit)),
+            path};
 }
 
-// Undoes what editors, terminals and mail do to a file of ASCII.
-std::string restore_plain_text(std::string text, const std::string &path) {
-    mend_nul_types(text);
-    if (text.size() > 3 && text[0] != '\0' && text[1] == '\0' && text[3] == '\0')
-        text.insert(0, "\xff\xfe"); // UTF-16 that lost its mark
-    text = to_text(std::move(text), path);
-    if (text.find('\n') == std::string::npos)
-        std::ranges::replace(text, '\r', '\n');
-    for (size_t at = 0; (at = text.find("\xc2\xa0", at)) != std::string::npos;)
-        text.replace(at, 2, "  ");
-    return text;
+std::string unpack_whole(const Content &content) {
+    return decompress(content.file() ? read_file(content.path(), symbol_file_limit)
+                                     : std::string(content.read(0, content.size()).view),
+                      symbol_file_limit, content.path());
 }
 
-std::string load_whole(const std::string &path) {
-    // Its size would otherwise be the complaint.
-    if (struct stat status{}; stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-                              is_dump(Content::open(path, 0).read(0, dump_magic_size).view))
-        throw Error(EBADMSG, path + " is a dump; open it as a vmcore");
-    return decompress(read_file(path, symbol_file_limit), symbol_file_limit, path);
-}
-
-std::unique_ptr<SymbolSource> open_snapshot(const std::string &path) {
-    const Bytes content = Bytes::from(load_whole(path));
-    if (is_followed_snapshot(content.view))
-        return std::make_unique<FileSource>(parse_followed_snapshot(content, path));
-    return std::make_unique<FileSource>(KSYMRES_BACKEND_SNAPSHOT, parse_snapshot(content, path));
+ksymres_backend choose_kind(const Content &content, const SourceRequest &request) {
+    const ksymres_backend found = kind_of_file(content);
+    const ksymres_backend asked = request.backend;
+    if (found == KSYMRES_BACKEND_AUTO && asked != KSYMRES_BACKEND_AUTO)
+        return asked;
+    // Only a bare kernel has no magic bytes, and only text can be a list.
+    if (found == KSYMRES_BACKEND_AUTO)
+        return content.read(0, boot_magic_size).view.find('\0') != std::string_view::npos
+                   ? KSYMRES_BACKEND_VMLINUX
+                   : KSYMRES_BACKEND_KALLSYMS;
+    if (found != asked && asked != KSYMRES_BACKEND_AUTO && !request.takes_any_kind)
+        throw Error(EBADMSG, content.path() + " is not a " + backend_name(asked) +
+                                 " file; open it as a " + backend_name(found) + " file");
+    return found;
 }
 
 } // namespace
 
-KernelMap parse_symbol_file(std::string content, const std::string &path, uint64_t slide) {
-    if (is_elf(content))
-        throw Error(EBADMSG, path + " is an ELF file, not a list of symbols; open it as a vmlinux");
-    if (is_boot_image(content))
-        throw Error(EBADMSG,
-                    path + " is a boot image, not a list of symbols; open it as a vmlinux");
-    if (is_snapshot(content))
-        throw Error(EBADMSG, path + " is a snapshot, not a list of symbols; open it as a snapshot");
-    content = restore_plain_text(std::move(content), path);
-    Listing listing = parse_listing(content, path);
-    arrange_as_kallsyms(listing.core);
-    return to_map(listing, slide);
-}
+std::unique_ptr<SymbolSource> open_file_source(const SourceRequest &request) {
+    const std::string &path = request.path.value();
+    // A dump cannot come through a pipe, which its reader says before gigabytes are read.
+    if (struct stat status{}; request.backend == KSYMRES_BACKEND_VMCORE &&
+                              stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+        return std::make_unique<DumpSource>(std::make_unique<Dump>(path));
 
-std::unique_ptr<SymbolSource> open_file_source(ksymres_backend backend, const std::string &path,
-                                               uint64_t slide) {
-    if (backend == KSYMRES_BACKEND_VMCORE)
-        return std::make_unique<FileSource>(std::make_unique<Dump>(path));
-    if (backend == KSYMRES_BACKEND_SNAPSHOT)
-        return open_snapshot(path);
-    if (backend == KSYMRES_BACKEND_KALLSYMS)
-        return std::make_unique<FileSource>(backend,
-                                            parse_symbol_file(load_whole(path), path, slide));
-    return std::make_unique<FileSource>(
-        KernelFile(Content::open(path, unpacked_vmlinux_limit), slide));
+    const Content content = open_content(path, request.backend);
+    const ksymres_backend kind = choose_kind(content, request);
+    if (kind == KSYMRES_BACKEND_KALLSYMS)
+        return std::make_unique<MapSource>(
+            kind, parse_symbol_file(unpack_whole(content), path, request.slide));
+    if (kind == KSYMRES_BACKEND_VMLINUX)
+        return std::make_unique<KernelFileSource>(KernelFile(content, request.slide));
+
+    require(request.slide == 0, "a dump or a snapshot knows its own slide");
+    if (kind == KSYMRES_BACKEND_VMCORE)
+        return std::make_unique<DumpSource>(std::make_unique<Dump>(path));
+    const Bytes snapshot = Bytes::from(unpack_whole(content));
+    if (is_followed_snapshot(snapshot.view))
+        return std::make_unique<FollowedSource>(parse_followed_snapshot(snapshot, path));
+    return std::make_unique<MapSource>(kind, parse_snapshot(snapshot, path));
 }
 
 } // namespace ksr

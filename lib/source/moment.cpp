@@ -61,8 +61,8 @@ void choose_moment(const Symbolizer &snapshot, const std::string &path, const st
     if (at.empty()) {
         if (!source.omission().empty())
             warn("some code in " + path +
-                 " took turns at one address, and is named only where there is a time: in samples "
-                 "from perf record -k monotonic, or with --at SECONDS " +
+                 " may have shared its addresses with other code, and is named only where there is "
+                 "a time: in samples from perf record -k monotonic, or with --at SECONDS " +
                  period);
         return;
     }
@@ -71,8 +71,8 @@ void choose_moment(const Symbolizer &snapshot, const std::string &path, const st
     if (miss == KSYMRES_MISS_OUTSIDE)
         warn(at + " is outside " + path + ", which runs " + period +
              " seconds on CLOCK_MONOTONIC, so modules and BPF code may be unknown");
-    else if (const char *doubt = describe(miss))
-        warn("at about " + at + ' ' + doubt + ", so some addresses may be unknown");
+    else if (const char *gap = describe(miss))
+        warn("at about " + at + ' ' + gap + ", so some addresses may be unknown");
     source.go_to_time(time);
 }
 

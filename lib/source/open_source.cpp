@@ -19,7 +19,7 @@ struct BackendUse {
 
 // In the order of enum ksymres_backend.
 constexpr std::array<BackendUse, 8> backends{{
-    {"auto", true},
+    {"auto", true, true, true},
     {"module", true},
     {"netlink", true},
     {"bpf", true},
@@ -46,8 +46,8 @@ std::unique_ptr<SymbolSource> open_source(const SourceRequest &request) {
              .may_attach = !(request.flags & KSYMRES_OPEN_ATTACH_NOTHING),
              .may_lose_privilege = !(request.flags & KSYMRES_OPEN_STAY_PRIVILEGED)});
     }
-    require(use.file, "a path needs the kallsyms, vmlinux, snapshot or vmcore backend");
-    return open_file_source(request.backend, *request.path, request.slide);
+    require(use.file, "that backend asks the running kernel, and so takes no path");
+    return open_file_source(request);
 }
 
 } // namespace ksr

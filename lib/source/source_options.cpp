@@ -5,8 +5,10 @@
 #include "base/hex.hpp"
 #include "base/number.hpp"
 #include "core/address_text.hpp"
+#include "source/file_kind.hpp"
 #include "source/moment.hpp"
 
+#include <array>
 #include <cerrno>
 
 namespace ksr {
@@ -36,6 +38,20 @@ uint64_t parse_slide(const std::string &text) {
 
 } // namespace
 
+void SourceOptions::sort_files_by_kind() {
+    const std::array<std::pair<ksymres_backend, std::string *>, 4> options{
+        {{KSYMRES_BACKEND_KALLSYMS, &kallsyms},
+         {KSYMRES_BACKEND_VMLINUX, &vmlinux},
+         {KSYMRES_BACKEND_SNAPSHOT, &snapshot},
+         {KSYMRES_BACKEND_VMCORE, &vmcore}}};
+    for (const auto &[given_as, path] : options) {
+        const ksymres_backend found = path->empty() ? given_as : kind_of_regular_file(*path);
+        for (const auto &[kind, target] : options)
+            if (kind == found && kind != given_as && target->empty())
+                target->swap(*path);
+    }
+}
+
 Symbolizer SourceOptions::open(bool asks_by_time) const {
     if (!kallsyms.empty() + !vmlinux.empty() + !snapshot.empty() + !vmcore.empty() +
             (backend != "auto") >
@@ -58,11 +74,11 @@ Symbolizer SourceOptions::open(bool asks_by_time) const {
                                  : !vmcore.empty()  ? KSYMRES_BACKEND_VMCORE
                                                     : KSYMRES_BACKEND_SNAPSHOT;
     try {
-        Symbolizer resolver({kind, path(), parse_slide(slide), flags, on_reason});
+        Symbolizer resolver({kind, path(), parse_slide(slide), flags, on_reason, true});
         if (SymbolSource &source = resolver.source(); source.dump() && !source.omission().empty())
             warn(source.omission());
-        if (!at.empty() || (!snapshot.empty() && !asks_by_time))
-            choose_moment(resolver, snapshot, at);
+        if (!at.empty() || !asks_by_time)
+            choose_moment(resolver, path(), at);
         return resolver;
     } catch (const Error &error) {
         const bool unusable =

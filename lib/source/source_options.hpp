@@ -27,6 +27,9 @@ struct SourceOptions {
     bool is_live() const {
         return kallsyms.empty() && vmlinux.empty() && snapshot.empty() && vmcore.empty();
     }
+    // Moves each path to the option for its kind of file, so that it does not matter which one the
+    // user chose. A pipe stays where it is, and open() tells its kind.
+    void sort_files_by_kind();
     // `asks_by_time` drops the warning that a followed snapshot needs times.
     Symbolizer open(bool asks_by_time = false) const;
 };

@@ -72,14 +72,24 @@ int Symbolizer::lookup_batch(std::span<const char *const> patterns,
         scopes.push_back(searches.emplace_back(pattern ? pattern : "*").scope());
     KernelMap tables = map(scopes.size() == 1 ? scopes.front() : union_of(scopes));
 
-    // Sorting a table by name costs about as much as this many passes over it.
+    std::vector<std::string_view> exact_names;
+    for (const Pattern &search : searches)
+        if (const auto name = search.exact_name())
+            exact_names.push_back(*name);
+    // Sorting a table by name, and hashing its names, cost about this many passes over it.
     constexpr size_t passes_per_sort = 32;
-    if (patterns.size() > passes_per_sort)
+    constexpr size_t passes_per_hashing = 8;
+    if (searches.size() - exact_names.size() > passes_per_sort)
         for (Image &image : tables.images)
             image.symbols = image.symbols.with_name_order();
+    const auto names = exact_names.size() > passes_per_hashing
+                           ? std::make_unique<NameIndex>(tables, exact_names)
+                           : nullptr;
     for (size_t index = 0; index < searches.size(); ++index)
-        if (const int stop = searches[index].visit_matches(
-                tables, [&](const ksymres_entry &entry) { return visit(index, entry); }))
+        if (const int stop =
+                searches[index].visit_matches(tables, names.get(), [&](const ksymres_entry &entry) {
+                    return visit(index, entry);
+                }))
             return stop;
     return 0;
 }

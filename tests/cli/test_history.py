@@ -62,7 +62,7 @@ def test_an_unfinished_or_unknown_section_is_passed_over(ksymres, saved, tail):
 
 @pytest.mark.parametrize("content, complaint", [
     (turns() + section(1 << 63 | 7, b""), "newer ksymres"), (turns()[:-1] + b"x", "damaged"),
-    (turns()[:60], "cut short"), (followed(changes(1, departures=[(5, 1)])), "damaged")],
+    (turns()[:60], "cut short"), (followed(changes(1, unloads=[(5, 1)])), "damaged")],
     ids=["essential", "flipped", "short", "inconsistent"])
 def test_a_file_that_cannot_be_trusted_is_refused(ksymres, saved, content, complaint):
     saved.write_bytes(content)

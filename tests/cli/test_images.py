@@ -154,9 +154,8 @@ REFUSED = {
                       "addresses are missing"),
     "bomb": (lambda: bz_image(compressed("zstd", bytes(600 << 20))), "limit of 512 MiB"),
     "nested": (lambda: u_image(u_image(u_image(u_image(u_image(b"x"))))), "too many wrappers"),
-    "text": (lambda: b"ffffffff81000000 T _stext\n", "not an ELF file or a boot image"),
+    "text": (lambda: b"Linux version 6.1\n", "not an ELF file or a boot image"),
     "empty": (lambda: b"", "not an ELF file or a boot image"),
-    "dump": (lambda: Kernel().dump(), "open it as a vmcore"),
 }
 
 
@@ -168,11 +167,8 @@ def test_a_damaged_or_foreign_file_is_refused_by_name(ksymres, saved, name):
     assert str(path) in message and cause in message
 
 
-def test_each_option_points_to_the_right_one(ksymres, saved):
-    for option, content, advice in (("--kallsyms", bz_image(b"x"), "open it as a vmlinux"),
-                                    ("--kallsyms", Kernel().dump(), "open it as a vmcore"),
-                                    ("--vmcore", Kernel().elf(), "open it as a vmlinux"),
-                                    ("--vmcore", compressed("gzip", b"x"), "unpacked first"),
+def test_what_is_no_dump_is_refused_with_the_cause(ksymres, saved):
+    for option, content, advice in (("--vmcore", compressed("gzip", b"x"), "unpacked first"),
                                     ("--vmcore", b"KDUMP   is a word", "is not a dump")):
         assert advice in ksymres(option, saved(content), "0", status=2).stderr
 

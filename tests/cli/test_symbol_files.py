@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from made_kernels import Kernel
+from tiny_kernel import TinyKernel
+
 SAMPLE = Path("tests/data/kallsyms.txt")
 ADDRESSES = ("ffffffff81000117", "ffffffffc0100010")
 NAMES = "vfs_read+0x17/0x90\nzed_open+0x10/0x80 [zed]\n"
@@ -177,3 +180,65 @@ def test_freed_init_text_does_not_stretch_a_module(ksymres):
     result = ksymres("--kallsyms", "/dev/stdin", "ffffffffc0100010", "ffffffffc0140000",
                      "ffffffffc0180020", stdin=listing, status=1)
     assert result.stdout == "zed_open+0x10/0x40 [zed]\n0xffffffffc0140000\n0xffffffffc0180020\n"
+
+
+@pytest.mark.parametrize("data", ["", "c0600000 R __start_rodata\n"])
+def test_init_text_may_lack_its_first_marker(ksymres, data):
+    listing = ("c0008000 T _stext\nc0008100 T zed_read\nc0500000 T _etext\n" + data
+               + "c0700000 t zed_setup\nc0700100 T start_kernel\nc0700200 T _einittext\n")
+    result = ksymres("--kallsyms", "/dev/stdin", "c0700010", "c0700110", "c0600010", "c0700210",
+                     stdin=listing, status=1)
+    assert result.stdout.split() == ["zed_setup+0x10/0x100", "start_kernel+0x10/0x100",
+                                     "0xc0600010", "0xc0700210"]
+
+
+def test_no_encoding_is_guessed(ksymres):
+    content = SAMPLE.read_text().encode("utf-16-le")
+    result = ksymres("--kallsyms", "/dev/stdin", "0", stdin=content, status=2)
+    assert b"without a byte order mark" in result.stderr
+
+
+def test_lists_that_were_joined_keep_their_marks(ksymres):
+    listing = (CORE + "\ufeff" + MODULE).encode("utf-8-sig")
+    assert ksymres("kallsyms", "--kallsyms", "/dev/stdin", stdin=listing).stdout.decode() == (
+        CORE + MODULE)
+
+
+OPTIONS = "--kallsyms", "--vmlinux", "--vmcore", "--snapshot"
+
+
+def test_every_option_takes_every_kind_of_file(ksymres, tmp_path):
+    ksymres("snapshot", "--kallsyms", SAMPLE, "-o", tmp_path / "snapshot")
+    snapshot = (tmp_path / "snapshot").read_bytes()
+    for kind, content in (("kallsyms", SAMPLE.read_bytes()),
+                          ("kallsyms", packed("xz", SAMPLE.read_text().encode("utf-16"))),
+                          ("snapshot", snapshot), ("snapshot", packed("bzip2", snapshot)),
+                          ("vmlinux", Kernel().elf()), ("vmcore", Kernel().dump())):
+        (tmp_path / "file").write_bytes(content)
+        address = ksymres("lookup", f"--{kind}", tmp_path / "file", "_stext").stdout.split()[0]
+        right = ksymres(f"--{kind}", tmp_path / "file", "--json", address).stdout
+        assert json.loads(right)["backend"] == kind
+        for option in OPTIONS:
+            assert ksymres(option, tmp_path / "file", "--json", address).stdout == right
+        if kind != "vmcore":
+            piped = ksymres("--kallsyms", "/dev/stdin", "--json", address, stdin=content)
+            assert piped.stdout.decode() == right
+
+
+def test_a_modules_file_means_the_same_after_every_option(ksymres, tmp_path):
+    module = TinyKernel(tmp_path).module.path
+    slide = "--slide", "0xffffffffc0100000"
+    answers = {ksymres(option, module, *slide, "--lines", "ffffffffc0100000").stdout
+               for option in OPTIONS}
+    assert len(answers) == 1 and "[zed_fs]: " in answers.pop()
+
+
+def test_many_names_get_the_answers_of_each_alone(ksymres):
+    names = ["helper", "zed:helper", "inner", "vfs_read", "vfs_*", "vfs_read+0x10", "zed_open",
+             "yak:zed_open", "vfs_read.llvm.77", "vfs", "helper", "bpf:*"]
+    for form in (), ("--json",):
+        alone = [ksymres("lookup", "--kallsyms", SAMPLE, *form, name, status=None)
+                 for name in names]
+        together = ksymres("lookup", *names[:5], "--kallsyms", SAMPLE, *form, *names[5:], status=1)
+        assert together.stdout == "".join(each.stdout for each in alone)
+        assert together.stderr == "".join(each.stderr for each in alone)

@@ -16,7 +16,7 @@ ksr::KernelMap read_followed(std::string content) {
         at += header_size + body.size();
     }
     const auto snapshot = ksr::parse_followed_snapshot(ksr::Bytes::from(content), "input");
-    fuzz::exercise(snapshot.unshared);
+    fuzz::exercise(snapshot.timeline->map_untimed(snapshot.core).likely);
 
     const ksr::Timeline &timeline = *snapshot.timeline;
     for (const uint64_t time : {timeline.first(), timeline.last()}) {
@@ -26,7 +26,7 @@ ksr::KernelMap read_followed(std::string content) {
                 fuzz::check(found.range.contains(address) && found.stay->from <= time &&
                             time <= found.stay->until);
     }
-    return snapshot.at(timeline.last());
+    return timeline.map_at(timeline.last(), snapshot.core);
 }
 
 } // namespace

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/decompress.hpp"
 #include "fuzz/exercise.hpp"
-#include "source/file_source.hpp"
+#include "saved/kallsyms/kallsyms_text.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     return fuzz::read_and_exercise([&] {

@@ -6,8 +6,8 @@
 #include "base/element_size.hpp"
 #include "base/error.hpp"
 #include "base/little_endian.hpp"
+#include "saved/kallsyms/kallsyms_text.hpp"
 #include "saved/snapshot/snapshot.hpp"
-#include "source/file_source.hpp"
 #include "support/scratch.hpp"
 
 #include <gtest/gtest.h>

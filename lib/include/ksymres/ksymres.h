@@ -61,7 +61,7 @@ enum ksymres_backend {
 
 struct ksymres_options {
     size_t size;       /**< sizeof(struct ksymres_options) */
-    const char *path;  /**< answer from this file alone, read as `backend` says */
+    const char *path;  /**< answer from this file alone; with AUTO, it may be of any kind */
     uint64_t slide;    /**< added to the core addresses of a kallsyms or vmlinux file */
     uint32_t backend;  /**< enum ksymres_backend; only AUTO ever falls back */
     uint32_t reserved; /**< must be zero */

@@ -59,7 +59,7 @@ void BpfFollower::update(uint64_t previous, Changes &changes) {
         if (generation.timed) {
             // The timeline joins these, and the snapshot gets one a second.
             if (changes.time > read_until_)
-                changes.doubts.push_back(
+                changes.gaps.push_back(
                     {KSYMRES_MISS_LOST, previous, read_until_ = changes.time + one_second});
             return;
         }
@@ -94,12 +94,12 @@ void BpfFollower::take(const KsymbolEvent &event, std::optional<bool> is_listed,
     const uint64_t start = event.code.start;
     if (event.is_end) {
         if (const auto gone = present_.extract(start))
-            changes.departures.push_back({gone.mapped().stay, event.time});
+            changes.unloads.push_back({gone.mapped().stay, event.time});
         if (const auto unseen = unsized_.extract(start))
-            changes.doubts.push_back({KSYMRES_MISS_UNSEEN, unseen.mapped().time, event.time});
+            changes.gaps.push_back({KSYMRES_MISS_UNSEEN, unseen.mapped().time, event.time});
         // It may run until a grace period has passed.
         constexpr uint64_t usual_grace = 50'000'000;
-        changes.doubts.push_back({KSYMRES_MISS_NEAR_CHANGE, event.time, event.time + usual_grace});
+        changes.gaps.push_back({KSYMRES_MISS_NEAR_CHANGE, event.time, event.time + usual_grace});
     } else if (is_listed == true && is_program(event.name)) {
         // Before Linux 5.18 the size that %pS prints is not that of the code.
         static const bool sizes_agree = !kernel_is_before(5, 18);
@@ -121,14 +121,14 @@ void BpfFollower::begin_stay(Span code, uint64_t from, bool was_announced, Chang
         --other;
     for (; other != present_.end() && other->first < code.reach.end();
          other = present_.erase(other))
-        changes.departures.push_back({other->second.stay, 0});
+        changes.unloads.push_back({other->second.stay, 0});
     Present &present = present_[code.start] = {0, code.reach.end(), was_announced};
     present.stay = kernel_.add_stay(changes, from, std::move(code));
 }
 
 void BpfFollower::mark_events_lost(uint64_t since, Changes &changes) {
     for (const auto &[start, present] : std::exchange(present_, {}))
-        changes.departures.push_back({present.stay, since});
+        changes.unloads.push_back({present.stay, since});
     unsized_.clear();
     lost_since_ = lost_since_.value_or(since);
 }
@@ -144,8 +144,10 @@ std::vector<Span> BpfFollower::list() {
     if (!std::ranges::all_of(spans, [](const Span &span) { return span.size.has_value(); }))
         functions = bpf_functions(bpf_program_ids().value_or(std::vector<uint32_t>()));
     std::ranges::sort(functions, {}, &Range::start);
-    for (Span &span : spans)
+    for (Span &span : spans) {
         span.reach = span.size ? reach_of({span.start, *span.size}) : proven_reach(span, functions);
+        span.is_reach_guessed = false;
+    }
     return spans;
 }
 
@@ -157,7 +159,7 @@ void BpfFollower::compare_with_list(Changes &changes) {
     if (events_)
         take_events(ended, changes);
     if (lost_since.value_or(0) != 0)
-        changes.doubts.push_back({KSYMRES_MISS_LOST, *lost_since, ended});
+        changes.gaps.push_back({KSYMRES_MISS_LOST, *lost_since, ended});
     if (lost_since_)
         return;
 
@@ -177,7 +179,7 @@ void BpfFollower::compare_with_list(Changes &changes) {
     std::erase_if(unsized_, [&](const auto &each) {
         const bool is_old = each.second.time < begun;
         if (is_old && !present_.contains(each.first))
-            changes.doubts.push_back({KSYMRES_MISS_UNSEEN, each.second.time, ended});
+            changes.gaps.push_back({KSYMRES_MISS_UNSEEN, each.second.time, ended});
         return is_old;
     });
 
@@ -190,7 +192,7 @@ void BpfFollower::compare_with_list(Changes &changes) {
         std::erase_if(present_, [&](const auto &each) {
             if (each.second.was_announced || listed.contains(each.first))
                 return false;
-            changes.departures.push_back({each.second.stay, 0});
+            changes.unloads.push_back({each.second.stay, 0});
             return true;
         });
     }

@@ -25,7 +25,7 @@ public:
 
     // Returns the stay's ID.
     uint64_t add_stay(Changes &changes, uint64_t from, std::variant<Image, Span> code) {
-        changes.arrivals.push_back({++last_id_, from, end_of_time, std::move(code)});
+        changes.loads.push_back({++last_id_, from, end_of_time, std::move(code)});
         return last_id_;
     }
 

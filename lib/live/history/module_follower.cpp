@@ -46,12 +46,12 @@ void ModuleFollower::update(bool has_uevent, uint64_t previous, Changes &changes
         arrival_count_ = 0;
         return;
     }
-    changes.doubts.push_back({lost_at_ > previous ? KSYMRES_MISS_LOST : KSYMRES_MISS_NEAR_CHANGE,
-                              previous, kernel_.now()});
+    changes.gaps.push_back({lost_at_ > previous ? KSYMRES_MISS_LOST : KSYMRES_MISS_NEAR_CHANGE,
+                            previous, kernel_.now()});
     if (is_waiting_)
         return;
     if (events_ ? free_count_ > departure_count_ : departure_count_ + arrival_count_ == 0)
-        changes.doubts.push_back({KSYMRES_MISS_UNSEEN, idle_at_, polled_at_});
+        changes.gaps.push_back({KSYMRES_MISS_UNSEEN, idle_at_, polled_at_});
     free_count_ = departure_count_ = arrival_count_ = 0;
 }
 
@@ -93,9 +93,9 @@ void ModuleFollower::end_stays(const std::map<Instance, bool> &is_live, uint64_t
             listed != is_live.end() && (listed->second || (is_timed && frees_.empty())))
             return false;
         if (known.stay != 0)
-            changes.departures.push_back({known.stay, until});
+            changes.unloads.push_back({known.stay, until});
         else
-            changes.doubts.push_back({KSYMRES_MISS_UNSEEN, known.from, kernel_.now()});
+            changes.gaps.push_back({KSYMRES_MISS_UNSEEN, known.from, kernel_.now()});
         return true;
     });
 }

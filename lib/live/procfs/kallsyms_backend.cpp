@@ -107,6 +107,7 @@ void KallsymsBackend::add_details() {
         if (code != functions.end() && code->start == span.start) {
             // The kernel counts the byte after the code too, which may be a return address.
             span.reach = {code->start, code->size + 1};
+            span.is_reach_guessed = false;
             span.size = sizes_agree ? std::optional(code->size) : std::nullopt;
             program_starts_.push_back(span.start);
         }

@@ -22,11 +22,18 @@ struct Listing {
     std::vector<Group> modules;
     // Core symbols after which an excerpt says that lines are missing.
     std::vector<uint64_t> gaps;
+    // The address in a last line that has no newline, if that line is a core symbol's.
+    std::optional<uint64_t> unterminated;
 };
 
 // EBADMSG if the text is no symbol list, EPERM if the kernel hid its addresses.
 Listing parse_listing(std::string_view text, const std::string &path);
 
 KernelMap to_map(const Listing &listing, uint64_t slide);
+
+// Both steps for a user's file, however it was saved. It must not be compressed.
+KernelMap parse_symbol_file(std::string content, const std::string &path, uint64_t slide);
+
+bool has_symbol_line(std::string text);
 
 } // namespace ksr

@@ -29,24 +29,24 @@ std::string section(uint64_t type, const FieldWriter &body) {
     return header.bytes() + body.bytes();
 }
 
-Stay read_stay(FieldReader &in) {
-    Stay stay{in.number(), in.number()};
+CodeLoad read_load(FieldReader &in) {
+    CodeLoad load{in.number(), in.number()};
     bool is_as_said = false;
     if (in.choice(CodeKind::bpf) == CodeKind::module)
-        is_as_said = !stay.code.emplace<Image>(read_image(in)).is_core();
+        is_as_said = !load.code.emplace<Image>(read_image(in)).is_core();
     else
-        is_as_said = stay.code.emplace<Span>(read_span(in)).status == KSYMRES_STATUS_BPF;
+        is_as_said = load.code.emplace<Span>(read_span(in)).status == KSYMRES_STATUS_BPF;
     if (!is_as_said)
-        throw Error(EBADMSG, "code comes that is neither a module nor BPF code");
-    return stay;
+        throw Error(EBADMSG, "it loads code that is neither a module nor BPF code");
+    return load;
 }
 
 Changes read_changes(FieldReader &in) {
-    return {in.number(), in.list([&] { return read_stay(in); }), in.list([&] {
-                return Departure{in.number(), in.number()};
+    return {in.number(), in.list([&] { return read_load(in); }), in.list([&] {
+                return CodeUnload{in.number(), in.number()};
             }),
             in.list([&] {
-                return Doubt{in.choice(KSYMRES_MISS_LOST), in.number(), in.number()};
+                return HistoryGap{in.choice(KSYMRES_MISS_LOST), in.number(), in.number()};
             })};
 }
 
@@ -64,12 +64,6 @@ bool read_section(uint64_t type, const Bytes &body, FollowedSnapshot &snapshot) 
 }
 
 } // namespace
-
-KernelMap FollowedSnapshot::at(uint64_t time) const {
-    KernelMap map = core;
-    timeline->add_code_at(time, map);
-    return map;
-}
 
 bool is_followed_snapshot(std::string_view content) {
     return content.starts_with(snapshot_magic) && content.size() >= followed_header_size &&
@@ -104,8 +98,6 @@ FollowedSnapshot parse_followed_snapshot(const Bytes &content, const std::string
     }
     if (snapshot.core.images.empty() || snapshot.timeline->last() == 0)
         throw Error(EBADMSG, path + " is a snapshot that was cut short; copy it again");
-    snapshot.unshared = snapshot.core;
-    snapshot.omits_code = !snapshot.timeline->add_unshared_code(snapshot.unshared);
     return snapshot;
 }
 
@@ -120,24 +112,24 @@ std::string serialize_followed_start(const KernelMap &core) {
 std::string serialize_changes(const Changes &changes) {
     FieldWriter out;
     out.number(changes.time);
-    out.list(changes.arrivals, [&](const Stay &stay) {
-        const Image *image = std::get_if<Image>(&stay.code);
-        out.number(stay.id);
-        out.number(stay.from);
+    out.list(changes.loads, [&](const CodeLoad &load) {
+        const Image *image = std::get_if<Image>(&load.code);
+        out.number(load.id);
+        out.number(load.from);
         out.number(static_cast<uint64_t>(image ? CodeKind::module : CodeKind::bpf));
         if (image)
             write_image(out, *image);
         else
-            write_span(out, std::get<Span>(stay.code));
+            write_span(out, std::get<Span>(load.code));
     });
-    out.list(changes.departures, [&](const Departure &departure) {
-        out.number(departure.id);
-        out.number(departure.until);
+    out.list(changes.unloads, [&](const CodeUnload &unload) {
+        out.number(unload.id);
+        out.number(unload.until);
     });
-    out.list(changes.doubts, [&](const Doubt &doubt) {
-        out.number(doubt.reason);
-        out.number(doubt.from);
-        out.number(doubt.until);
+    out.list(changes.gaps, [&](const HistoryGap &gap) {
+        out.number(gap.reason);
+        out.number(gap.from);
+        out.number(gap.until);
     });
     return section(changes_section, out);
 }

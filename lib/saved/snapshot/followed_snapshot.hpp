@@ -12,12 +12,6 @@ namespace ksr {
 struct FollowedSnapshot {
     KernelMap core;
     std::shared_ptr<Timeline> timeline;
-    // For questions that have no time: it leaves out code that shared its addresses with other
-    // code.
-    KernelMap unshared;
-    bool omits_code = false;
-
-    KernelMap at(uint64_t time) const;
 };
 
 bool is_followed_snapshot(std::string_view content);

@@ -70,7 +70,8 @@ KernelMap keep_hits(const KernelMap &map, std::span<const uint64_t> hits) {
     std::set<uint64_t> starts;
     for (const auto &[first, answer] : answers) {
         kept.spans.push_back({answer.reach, answer.start, answer.size, answer.status,
-                              std::string(answer.name), std::string(answer.module)});
+                              std::string(answer.name), std::string(answer.module),
+                              answer.guessed});
         starts.insert(answer.start);
     }
     // The tables serve look-ups by name only: with no extents, they name no address.

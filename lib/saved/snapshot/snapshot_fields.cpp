@@ -3,7 +3,44 @@
 
 #include "core/target_of_symbols.hpp"
 
+#include <algorithm>
+
 namespace ksr {
+namespace {
+
+// Stands in place of a size that is not known. Releases before 0.3 always wrote zero.
+enum ReachProof : uint64_t { reach_unstated, reach_proven, reach_guessed };
+
+Span read_span_and_proof(FieldReader &in, uint64_t &proof) {
+    Span span{.reach = in.range(), .start = in.number()};
+    const bool has_size = in.number() != 0;
+    const uint64_t size = in.number();
+    span.size = has_size ? std::optional(size) : std::nullopt;
+    span.status = in.choice(KSYMRES_STATUS_BPF);
+    span.name = in.text();
+    span.module = in.text();
+    if (span.name.empty() != (span.status == KSYMRES_STATUS_UNKNOWN) ||
+        (span.module.empty() && span.status == KSYMRES_STATUS_MODULE))
+        throw Error(EBADMSG, "a symbol has no name or no module");
+    proof = has_size || span.status != KSYMRES_STATUS_BPF ? reach_proven : size;
+    span.is_reach_guessed = proof == reach_guessed;
+    return span;
+}
+
+// An older release took BPF code of unknown length to reach the next symbol, or else one page. Any
+// other reach came from bpf(). A snapshot of hits lacks the next symbol, and so cannot show that.
+void mark_guessed_reaches(KernelMap &map, const std::vector<uint64_t> &proofs) {
+    const bool is_whole = !map.images.empty() && !map.images.front().extents.empty();
+    std::vector<uint64_t> starts(map.spans.size());
+    std::ranges::transform(map.spans, starts.begin(), &Span::start);
+    std::ranges::sort(starts);
+    for (size_t i = 0; i < proofs.size(); ++i)
+        if (Span &span = map.spans[i]; proofs[i] == reach_unstated)
+            span.is_reach_guessed = !is_whole || span.reach.size == page_size ||
+                                    std::ranges::binary_search(starts, span.reach.end());
+}
+
+} // namespace
 
 void write_image(FieldWriter &out, const Image &image) {
     out.text(image.module.name);
@@ -37,19 +74,18 @@ Image read_image(FieldReader &in) {
 void write_span(FieldWriter &out, const Span &span) {
     out.range(span.reach);
     out.number(span.start);
-    out.optional(span.size);
+    out.number(span.size.has_value());
+    out.number(span.size.value_or(span.status != KSYMRES_STATUS_BPF ? reach_unstated
+                                  : span.is_reach_guessed           ? reach_guessed
+                                                                    : reach_proven));
     out.number(span.status);
     out.text(span.name);
     out.text(span.module);
 }
 
 Span read_span(FieldReader &in) {
-    Span span{in.range(), in.number(), in.optional(), in.choice(KSYMRES_STATUS_BPF),
-              in.text(),  in.text()};
-    if (span.name.empty() != (span.status == KSYMRES_STATUS_UNKNOWN) ||
-        (span.module.empty() && span.status == KSYMRES_STATUS_MODULE))
-        throw Error(EBADMSG, "a symbol has no name or no module");
-    return span;
+    uint64_t proof = 0;
+    return read_span_and_proof(in, proof);
 }
 
 void write_map(FieldWriter &out, const KernelMap &map) {
@@ -62,9 +98,11 @@ void write_map(FieldWriter &out, const KernelMap &map) {
 }
 
 KernelMap read_map(FieldReader &in) {
+    std::vector<uint64_t> proofs;
     KernelMap map{.identity = {in.text(), in.text(), in.text(), in.number()},
                   .images = in.list([&] { return read_image(in); }),
-                  .spans = in.list([&] { return read_span(in); })};
+                  .spans = in.list([&] { return read_span_and_proof(in, proofs.emplace_back()); })};
+    mark_guessed_reaches(map, proofs);
     map.identity.target = target_of_symbols(
         map.images.empty() ? SymbolTable() : map.images.front().symbols, map.identity.text_start);
     return map;

@@ -3,7 +3,7 @@
 // The fields that both versions of the snapshot are made of.
 #pragma once
 
-#include "base/error.hpp"
+#include "base/binary_cursor.hpp"
 #include "base/little_endian.hpp"
 #include "core/kernel_map.hpp"
 
@@ -25,10 +25,6 @@ public:
         number(value.start);
         number(value.size);
     }
-    void optional(std::optional<uint64_t> value) {
-        number(value.has_value());
-        number(value.value_or(0));
-    }
     template <class T, class Write>
     void list(const std::vector<T> &items, Write write) {
         number(items.size());
@@ -43,25 +39,21 @@ private:
 
 class FieldReader {
 public:
-    explicit FieldReader(Bytes content) : rest_(std::move(content)) {}
+    explicit FieldReader(const Bytes &content)
+        : cursor_(content.view, "a record"), owner_(content.owner) {}
 
-    uint64_t number() { return load_le<uint64_t>(take(8).view.data()); }
-    Bytes blob() { return take(number()); }
+    uint64_t number() { return cursor_.number<uint64_t>(); }
+    Bytes blob() { return {cursor_.bytes(number()), owner_}; }
     std::string text() {
-        const std::string_view value = blob().view;
-        expect(value.find('\0') == std::string_view::npos);
+        const std::string_view value = cursor_.bytes(number());
+        expect(value.find('\0') == std::string_view::npos, "a text has a NUL byte");
         return std::string(value);
     }
     Range range() { return {number(), number()}; }
-    std::optional<uint64_t> optional() {
-        const bool present = number() != 0;
-        const uint64_t value = number();
-        return present ? std::optional(value) : std::nullopt;
-    }
     template <class Enum>
     Enum choice(Enum last) {
         const uint64_t value = number();
-        expect(value <= static_cast<uint64_t>(last));
+        expect(value <= static_cast<uint64_t>(last), "a field has a value that is not defined");
         return static_cast<Enum>(value);
     }
     template <class Read>
@@ -71,21 +63,16 @@ public:
             items.push_back(read());
         return items;
     }
-    void finish() const { expect(rest_.view.empty()); }
+    void finish() const { expect(cursor_.at_end(), "other bytes follow the last record"); }
 
 private:
-    static void expect(bool condition) {
+    static void expect(bool condition, const char *problem) {
         if (!condition)
-            throw Error(EBADMSG, "its records do not add up");
-    }
-    Bytes take(uint64_t size) {
-        expect(size <= rest_.view.size());
-        Bytes taken = rest_.slice(0, size);
-        rest_.view.remove_prefix(size);
-        return taken;
+            throw Error(EBADMSG, problem);
     }
 
-    Bytes rest_;
+    BinaryCursor cursor_;
+    std::shared_ptr<const void> owner_;
 };
 
 void write_image(FieldWriter &out, const Image &image);

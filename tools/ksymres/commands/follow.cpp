@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,7 +83,19 @@ int follow_kernel(const Symbolizer &resolver, const std::string &path,
                                .inputs = {command.empty() ? "" : command.front()}});
     if (!signals)
         signals = catch_signals(blocked);
-    const pid_t child = command.empty() ? 0 : start(command, blocked);
+    // A new file is there for the command to see. An older one stays until the command has started.
+    struct stat older {};
+    const bool replaces = lstat(path.c_str(), &older) == 0;
+    if (!replaces)
+        history.start_writing();
+    pid_t child = 0;
+    try {
+        child = command.empty() ? 0 : start(command, blocked);
+    } catch (const Failure &) {
+        if (!replaces)
+            unlink(path.c_str());
+        throw;
+    }
     if (child == 0 && isatty(STDERR_FILENO))
         warn("following since " + to_seconds(history.first()) + "; stop with Ctrl-C");
 
@@ -99,8 +112,8 @@ int follow_kernel(const Symbolizer &resolver, const std::string &path,
             due[1].fd = -1;
         }
     };
-    // Only now, so that a command which cannot start leaves an older recording alone.
-    record(&History::start_writing);
+    if (replaces)
+        record(&History::start_writing);
     std::optional<int> status;
     while (!status) {
         if (poll(due.data(), due.size(), -1) > 0 && due[0].revents != 0)

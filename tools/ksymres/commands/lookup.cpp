@@ -5,20 +5,23 @@
 #include "ksymres/command.hpp"
 #include "ksymres/input/near_names.hpp"
 #include "ksymres/lookup/match_writer.hpp"
-#include "ksymres/lookup/question.hpp"
+#include "ksymres/lookup/query.hpp"
 #include "ksymres/options/source_flags.hpp"
 #include "lines/lines.hpp"
 #include "print/frame_writer.hpp"
 #include "probes/traceable.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace ksr::tool {
 namespace {
 
-using Kind = Question::Kind;
+using Kind = Query::Kind;
 
 // Empty if it may well be meant as a name.
-std::string advise_on_no_name(const Question &question) {
-    const std::string &text = question.text;
+std::string advise_on_no_name(const Query &query) {
+    const std::string &text = query.text;
     if (const ParsedAddress parsed = parse_address(text);
         parsed.has_value() && (text.starts_with("0x") || parsed.value >> 28 != 0))
         return "for the name of an address, use: ksymres " + text;
@@ -49,46 +52,64 @@ Examples:
     }
 
     int run(Output &output) override {
-        const std::vector<Question> questions = read_questions();
+        const std::vector<Query> queries = read_queries();
         resolver_.emplace(source_.open());
         if (wants_traceable_)
             traceable_.emplace();
         const MatchWriter writer{output, json_};
-        ExitStatus status = exit_ok;
-        for (const Question &question : questions) {
-            found_ = untraceable_ = 0;
-            if (question.kind == Kind::name || question.kind == Kind::offset)
-                find_name(question, writer);
-            else
-                find_places(question, writer);
-            if (found_ == 0) {
-                output.flush();
-                warn(untraceable_
-                         ? "ftrace cannot attach to anything that matches '" + question.typed + "'"
-                         : why_nothing(question));
-                status = exit_unresolved;
+        for (std::span<const Query> rest = queries; !rest.empty();) {
+            const size_t names = std::ranges::find_if_not(rest, &Query::is_by_name) - rest.begin();
+            if (names != 0) {
+                find_names(rest.first(names), writer);
+            } else {
+                find_places(rest.front(), writer);
+                finish(rest.front(), output);
             }
+            rest = rest.subspan(std::max<size_t>(names, 1));
         }
-        return status;
+        return misses_ == 0 ? exit_ok : exit_unresolved;
     }
 
 private:
-    std::vector<Question> read_questions() const {
-        std::vector<Question> questions;
-        questions.reserve(operands_.size() + inlined_.size() + in_files_.size());
+    // A match that waits for its size or its source line.
+    struct Entry {
+        uint64_t address;
+        std::string name;
+        std::string module;
+        char type;
+    };
+
+    void finish(const Query &query, Output &output) {
+        // Each explanation takes a pass over all the symbols, or over the debug files.
+        constexpr size_t most_explained = 10;
+        if (found_ == 0) {
+            output.flush();
+            ++misses_;
+            warn(untraceable_
+                     ? "ftrace cannot attach to anything that matches '" + query.typed + "'"
+                 : misses_ > most_explained && query.is_by_name()
+                     ? "no symbol matches '" + query.typed + "'"
+                     : why_nothing(query));
+        }
+        found_ = untraceable_ = 0;
+    }
+
+    std::vector<Query> read_queries() const {
+        std::vector<Query> queries;
+        queries.reserve(operands_.size() + inlined_.size() + in_files_.size());
         for (const std::string &operand : operands_)
-            questions.push_back(Question::from_operand(operand));
+            queries.push_back(Query::from_operand(operand));
         for (const std::string &name : inlined_)
-            questions.push_back(Question::from_option(Kind::inlined, name));
+            queries.push_back(Query::from_option(Kind::inlined, name));
         for (const std::string &glob : in_files_)
-            questions.push_back(Question::from_option(Kind::in_file, glob));
-        if (questions.empty())
+            queries.push_back(Query::from_option(Kind::in_file, glob));
+        if (queries.empty())
             throw Failure(exit_bad_input,
                           "expected [MODULE:]NAME or FILE:LINE; see: ksymres lookup --help");
         if (wants_traceable_ && !source_.is_live())
             throw Failure(exit_bad_input,
                           "--traceable asks the running kernel, and so takes no file of symbols");
-        return questions;
+        return queries;
     }
 
     const Lines &lines() {
@@ -106,24 +127,40 @@ private:
         return is_kept;
     }
 
-    void find_name(const Question &question, const MatchWriter &writer) {
-        if (question.kind == Kind::name && !json_ && !wants_lines_ && !traceable_)
-            return resolver_->lookup(question.pattern().c_str(), [&](const ksymres_entry &entry) {
+    // All of them share one pass over the symbols.
+    void find_names(std::span<const Query> queries, const MatchWriter &writer) {
+        std::vector<std::string> patterns(queries.size());
+        std::vector<const char *> pointers(queries.size());
+        for (size_t i = 0; i < queries.size(); ++i)
+            pointers[i] = (patterns[i] = queries[i].pattern()).c_str();
+
+        std::vector<Entry> entries;
+        size_t finished = 0;
+        const auto finish_before = [&](size_t index) {
+            for (; finished < index; ++finished) {
+                if (!entries.empty())
+                    put_details(queries[finished], std::exchange(entries, {}), writer);
+                finish(queries[finished], writer.output);
+            }
+        };
+        resolver_->lookup_batch(pointers, [&](size_t index, const ksymres_entry &entry) {
+            finish_before(index);
+            if (queries[index].kind == Kind::name && !json_ && !wants_lines_ && !traceable_) {
                 ++found_;
                 writer.put_entry(entry, {}, nullptr);
-            });
-
-        struct Entry {
-            std::string name;
-            std::string module;
-            char type;
-        };
-        std::vector<Entry> entries;
-        std::vector<uint64_t> addresses;
-        resolver_->lookup(question.pattern().c_str(), [&](const ksymres_entry &entry) {
-            entries.push_back({entry.name, entry.module ? entry.module : "", entry.type});
-            addresses.push_back(entry.address + question.number);
+            } else {
+                entries.push_back({entry.address + queries[index].number, entry.name,
+                                   entry.module ? entry.module : "", entry.type});
+            }
+            return 0;
         });
+        finish_before(queries.size());
+    }
+
+    void put_details(const Query &query, const std::vector<Entry> &entries,
+                     const MatchWriter &writer) {
+        std::vector<uint64_t> addresses(entries.size());
+        std::ranges::transform(entries, addresses.begin(), &Entry::address);
         std::vector<ksymres_symbol> symbols;
         std::vector<ksymres_source> sources;
         resolver_->resolve(addresses, symbols, wants_lines_ ? KSYMRES_RESOLVE_LOCATE : 0);
@@ -131,47 +168,47 @@ private:
             lines().find(symbols, sources);
 
         for (size_t i = 0; i < entries.size(); ++i) {
-            const auto &[name, module, type] = entries[i];
+            const auto &[address, name, module, type] = entries[i];
             const ksymres_source *source = wants_lines_ ? &sources[i] : nullptr;
             ksymres_symbol symbol = symbols[i];
-            if (question.kind == Kind::offset &&
-                (!symbol.name || symbol.offset != question.number ||
-                 (question.size && symbol.size && symbol.size != question.size)))
+            if (query.kind == Kind::offset &&
+                (!symbol.name || symbol.offset != query.number ||
+                 (query.size && symbol.size && symbol.size != query.size)))
                 continue;
             symbol.name = symbol.name ? name.c_str() : nullptr;
             if (!keeps(symbol))
                 continue;
-            if (question.kind == Kind::offset)
+            if (query.kind == Kind::offset)
                 writer.put_place(symbol, 0, source);
             else
                 writer.put_entry(
-                    {addresses[i], name.c_str(), module.empty() ? nullptr : module.c_str(), type},
+                    {address, name.c_str(), module.empty() ? nullptr : module.c_str(), type},
                     symbol, source);
         }
     }
 
     template <class Visit>
-    void search(const Lines &in, const Question &question, Kind kind, Visit visit) {
+    void search(const Lines &in, const Query &query, Kind kind, Visit visit) {
         in.search(&*resolver_,
-                  {.text = question.text.c_str(),
-                   .module = question.module.empty() ? nullptr : question.module.c_str(),
+                  {.text = query.text.c_str(),
+                   .module = query.module.empty() ? nullptr : query.module.c_str(),
                    .type = kind == Kind::line      ? KSYMRES_QUERY_LINE
                            : kind == Kind::inlined ? KSYMRES_QUERY_INLINED
                                                    : KSYMRES_QUERY_FUNCTIONS,
-                   .line = static_cast<uint32_t>(kind == Kind::line ? question.number : 0)},
+                   .line = static_cast<uint32_t>(kind == Kind::line ? query.number : 0)},
                   [&](const ksymres_place &place) {
                       visit(place);
                       return 0;
                   });
     }
 
-    void find_places(const Question &question, const MatchWriter &writer) {
+    void find_places(const Query &query, const MatchWriter &writer) {
         size_t unplaced = 0;
         const auto put = [&](const ksymres_place &place) {
-            if (question.kind == Kind::line && place.frame->line != question.number &&
+            if (query.kind == Kind::line && place.frame->line != query.number &&
                 found_ + untraceable_ == 0) {
                 writer.output.flush();
-                warn(question.text + ':' + std::to_string(question.number) +
+                warn(query.text + ':' + std::to_string(query.number) +
                      " has no code; the nearest line that has is " +
                      std::to_string(place.frame->line));
             }
@@ -182,11 +219,11 @@ private:
             writer.put_place(*place.symbol, place.size, &source);
         };
         try {
-            search(lines(), question, question.kind, put);
+            search(lines(), query, query.kind, put);
         } catch (const Error &error) {
             if (error.code() != ENODATA)
                 throw;
-            throw Failure(exit_no_source, "'" + question.typed + "': " + error.what());
+            throw Failure(exit_no_source, "'" + query.typed + "': " + error.what());
         }
         if (unplaced != 0) {
             writer.output.flush();
@@ -196,28 +233,28 @@ private:
     }
 
     // Only with debug files that are at hand, and with no word about those that are not.
-    size_t count_inlined_copies(const Question &question) {
+    size_t count_inlined_copies(const Query &query) {
         size_t count = 0;
         try {
             const char *release = resolver_->kernel().release;
             const Lines quiet = line_options_.open(source_, release ? release : "", nullptr);
             quiet.forbid_downloads();
-            search(quiet, question, Kind::inlined, [&](const ksymres_place &) { ++count; });
+            search(quiet, query, Kind::inlined, [&](const ksymres_place &) { ++count; });
         } catch (const std::runtime_error &) {
             return 0;
         }
         return count;
     }
 
-    bool has_symbol(const Question &question) const {
+    bool has_symbol(const Query &query) const {
         bool found = false;
-        resolver_->lookup(question.pattern().c_str(), [&](const ksymres_entry &) { found = true; });
+        resolver_->lookup(query.pattern().c_str(), [&](const ksymres_entry &) { found = true; });
         return found;
     }
 
-    // Empty unless the question names a module that has no symbols.
-    std::string missing_module(const Question &question) const {
-        const std::string &module = question.module;
+    // Empty unless the query names a module that has no symbols.
+    std::string missing_module(const Query &query) const {
+        const std::string &module = query.module;
         if (module.empty() || module == "vmlinux" || module == "bpf" ||
             has_symbol({Kind::name, "", module, "*"}))
             return "";
@@ -225,27 +262,27 @@ private:
                                  : "; the symbols have no module '" + module + "'";
     }
 
-    std::string why_nothing(const Question &question) {
-        const std::string pattern = question.pattern();
-        if (question.kind == Kind::line || question.kind == Kind::in_file)
+    std::string why_nothing(const Query &query) {
+        const std::string pattern = query.pattern();
+        if (query.kind == Kind::line || query.kind == Kind::in_file)
             return "no code comes from a file that matches '" + pattern + "'" +
-                   (question.kind == Kind::line && words::consists_of(question.text, words::is_word)
+                   (query.kind == Kind::line && words::consists_of(query.text, words::is_word)
                         ? "; a line is counted in its file, as in fs/read_write.c:493"
                         : "");
-        if (question.kind == Kind::inlined)
+        if (query.kind == Kind::inlined)
             return "nothing called '" + pattern + "' was inlined" +
-                   (has_symbol(question) ? "; it has a symbol, so leave out --inlined" : "");
-        if (question.kind == Kind::offset && has_symbol(question))
-            return "'" + pattern + "' " + (question.size ? "has another size, or " : "") +
-                   "ends before offset " + hex(question.number);
+                   (has_symbol(query) ? "; it has a symbol, so leave out --inlined" : "");
+        if (query.kind == Kind::offset && has_symbol(query))
+            return "'" + pattern + "' " + (query.size ? "has another size, or " : "") +
+                   "ends before offset " + hex(query.number);
 
         const std::string no_match = "no symbol matches '" + pattern + "'";
-        if (const std::string advice = advise_on_no_name(question); !advice.empty())
+        if (const std::string advice = advise_on_no_name(query); !advice.empty())
             return no_match + "; " + advice;
 
-        NearNames near(question.text);
-        if (pattern.find_first_of("*?[") == std::string::npos && !question.text.empty()) {
-            if (const size_t copies = count_inlined_copies(question))
+        NearNames near(query.text);
+        if (pattern.find_first_of("*?[") == std::string::npos && !query.text.empty()) {
+            if (const size_t copies = count_inlined_copies(query))
                 return "'" + pattern + "' exists only inlined, in " + std::to_string(copies) +
                        (copies == 1 ? " place" : " places") + "; see: ksymres lookup --inlined " +
                        pattern;
@@ -254,7 +291,7 @@ private:
             });
         }
         const std::string names = near.list();
-        return no_match + missing_module(question) + (names.empty() ? "" : "; near it: " + names);
+        return no_match + missing_module(query) + (names.empty() ? "" : "; near it: " + names);
     }
 
     SourceOptions source_;
@@ -269,7 +306,8 @@ private:
     std::optional<Symbolizer> resolver_;
     std::optional<Lines> lines_;
     std::optional<TraceableFunctions> traceable_;
-    // Of the question in hand.
+    size_t misses_ = 0;
+    // Of the query in hand.
     size_t found_ = 0;
     size_t untraceable_ = 0;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/input/address_list.hpp"
 
+#include "base/input.hpp"
 #include "base/number.hpp"
 #include "source/symbolizer.hpp"
 
@@ -11,6 +12,8 @@
 namespace ksr::tool {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr size_t most_messages = 100;
 constexpr size_t screenful = 10;
 
@@ -18,7 +21,7 @@ constexpr size_t screenful = 10;
 size_t separator_length(std::string_view text) {
     if (std::string_view(" \t\r\n\v\f,;|").find(text[0]) != std::string_view::npos)
         return 1;
-    for (const std::string_view mark : {"\u00a0", "\u200b", "\u202f", "\ufeff"})
+    for (const std::string_view mark : {"\u00a0"sv, "\u200b"sv, "\u202f"sv, utf8_mark})
         if (text.starts_with(mark))
             return mark.size();
     return 0;

@@ -53,6 +53,8 @@ void MatchWriter::put_place(const ksymres_symbol &symbol, uint64_t length,
         record.field("offset", symbol.offset).field("size", size_of(symbol));
         if (length)
             record.field("length", length);
+        if (symbol.flags & KSYMRES_SYMBOL_GUESSED)
+            record.field("guessed", true);
         return end_record(record, source);
     }
     // The second column is what kprobe_events and perf probe take.
@@ -68,6 +70,8 @@ void MatchWriter::put_place(const ksymres_symbol &symbol, uint64_t length,
     output.put_printable(symbol.name);
     output.put("+0x");
     output.put_hex(symbol.offset, 1);
+    if (symbol.flags & KSYMRES_SYMBOL_GUESSED)
+        output.put(" ?");
     end_line(output, source);
 }
 

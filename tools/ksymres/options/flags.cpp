@@ -6,7 +6,7 @@
 
 #include "base/version.hpp"
 #include <CLI/CLI.hpp>
-#include <ksymres/ksymres.h>
+#include <span>
 
 namespace ksr::tool {
 namespace {
@@ -30,6 +30,43 @@ private:
 bool looks_like_option(const std::string &argument) {
     return argument.size() > 1 && argument[0] == '-' && (argument[1] < '0' || argument[1] > '9');
 }
+
+// CLI11's time grows with the square of the arguments. What follows no option is an operand for
+// certain, so CLI11 gets one placeholder for each run of those: a NUL, which no argument can hold.
+class OperandRuns {
+public:
+    // Returns the arguments in reverse, as CLI11 takes them.
+    std::vector<std::string> fold(std::span<const std::string> arguments) {
+        std::vector<std::string> folded;
+        for (size_t i = 0; i < arguments.size(); ++i) {
+            if (looks_like_option(arguments[i]) ||
+                (i != 0 && looks_like_option(arguments[i - 1]))) {
+                folded.push_back(arguments[i]);
+            } else if (!folded.empty() && folded.back() == placeholder_) {
+                runs_.back() = {runs_.back().data(), runs_.back().size() + 1};
+            } else {
+                folded.push_back(placeholder_);
+                runs_.push_back(arguments.subspan(i, 1));
+            }
+        }
+        std::ranges::reverse(folded);
+        return folded;
+    }
+
+    std::vector<std::string> unfold(const std::vector<std::string> &remaining) const {
+        std::vector<std::string> operands;
+        auto run = runs_.begin();
+        for (const std::string &each : remaining) {
+            const auto added = each == placeholder_ ? *run++ : std::span(&each, 1);
+            operands.insert(operands.end(), added.begin(), added.end());
+        }
+        return operands;
+    }
+
+private:
+    const std::string placeholder_{'\0'};
+    std::vector<std::span<const std::string>> runs_;
+};
 
 } // namespace
 
@@ -120,8 +157,9 @@ bool Flags::parse_options() {
     };
 
     const auto separator = std::ranges::find(arguments, "--");
+    OperandRuns runs;
     try {
-        app_->parse(std::vector(std::reverse_iterator(separator), arguments.rend()));
+        app_->parse(runs.fold({arguments.begin(), separator}));
     } catch (const CLI::CallForHelp &) {
         return print(help());
     } catch (const CLI::CallForVersion &version) {
@@ -130,7 +168,7 @@ bool Flags::parse_options() {
         refuse(error.what());
     }
 
-    std::vector<std::string> &operands = arguments_ = app_->remaining();
+    std::vector<std::string> &operands = arguments_ = runs.unfold(app_->remaining());
     const bool launcher = app_->get_prefix_command();
     for (const std::string &operand : operands) {
         if (looks_like_option(operand))
@@ -166,6 +204,8 @@ bool Flags::parse() {
         refuse("unexpected argument '" + arguments_[most_operands_] + "'");
     if (operands_)
         *operands_ = std::move(arguments_);
+    if (after_parse_)
+        after_parse_();
     return true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,6 +33,9 @@ public:
     // Leaves everything from the first operand on alone, as a launcher must.
     void stop_at_first_operand();
 
+    // Runs once the targets have their values.
+    void after_parse(std::function<void()> action) { after_parse_ = std::move(action); }
+
     // Ends the help.
     void footer(const std::string &text);
 
@@ -49,6 +53,7 @@ private:
     std::string name_;
     std::vector<std::string> arguments_;
     std::unique_ptr<CLI::App> app_; // null if no argument is an option
+    std::function<void()> after_parse_;
     std::string operand_usage_;
     std::vector<std::string> *operands_ = nullptr;
     size_t least_operands_ = 0;

@@ -21,6 +21,7 @@ void declare_source(Flags &flags, SourceOptions &options) {
     flags.option("--slide", "N", options.slide,
                  "The KASLR offset to add to --kallsyms or --vmlinux");
     flags.flag("--guess", options.guess, "Also give likely names that are not proven, marked ' ?'");
+    flags.after_parse([&options] { options.sort_files_by_kind(); });
 }
 
 void declare_debug_info(Flags &flags, LineOptions &options) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "ksymres/lookup/question.hpp"
+#include "ksymres/lookup/query.hpp"
 
 #include "base/failure.hpp"
 #include "base/number.hpp"
@@ -21,7 +21,7 @@ std::optional<uint64_t> parse_offset(std::string_view text) {
     return text.starts_with("0x") || text.starts_with("0X") ? parse_hex(text) : parse_number(text);
 }
 
-Question with_module(Question::Kind kind, const std::string &typed, std::string_view text) {
+Query with_module(Query::Kind kind, const std::string &typed, std::string_view text) {
     // A colon inside brackets belongs to a class such as [[:digit:]].
     const size_t colon = text.find(':');
     if (colon == text.npos || colon == 0 || text[colon - 1] == '[')
@@ -31,34 +31,34 @@ Question with_module(Question::Kind kind, const std::string &typed, std::string_
 
 } // namespace
 
-Question Question::from_option(Kind kind, const std::string &typed) {
-    Question question = with_module(kind, typed, typed);
-    if (question.text.empty())
+Query Query::from_option(Kind kind, const std::string &typed) {
+    Query query = with_module(kind, typed, typed);
+    if (query.text.empty())
         throw Failure(exit_bad_input, "'" + typed + "' names no function or file");
-    return question;
+    return query;
 }
 
-Question Question::from_operand(const std::string &typed) {
+Query Query::from_operand(const std::string &typed) {
     // grep and compilers end a position with a colon.
     std::string_view text = std::string_view(typed).substr(0, typed.size() - typed.ends_with(':'));
     if (std::string_view digits = take_last_number(text); !digits.empty()) {
         if (const std::string_view before_column = take_last_number(text); !before_column.empty())
             digits = before_column;
-        Question question = with_module(Kind::line, typed, text);
-        question.number = parse_number(digits).value_or(0);
-        if (question.number == 0 || question.number > UINT32_MAX || question.text.empty())
+        Query query = with_module(Kind::line, typed, text);
+        query.number = parse_number(digits).value_or(0);
+        if (query.number == 0 || query.number > UINT32_MAX || query.text.empty())
             throw Failure(exit_bad_input, "'" + typed + "' is not FILE:LINE; lines count from 1");
-        return question;
+        return query;
     }
 
     text = typed;
     const size_t plus = text.rfind('+');
     if (plus == text.npos || plus == 0 || text.find(']', plus) < text.find('[', plus))
         return with_module(Kind::name, typed, text);
-    Question question = with_module(Kind::offset, typed, text.substr(0, plus));
+    Query query = with_module(Kind::offset, typed, text.substr(0, plus));
     text.remove_prefix(plus + 1);
     if (const size_t open = text.find('['); open != text.npos && text.ends_with(']')) {
-        question.module = text.substr(open + 1, text.find_first_of(" ]", open) - open - 1);
+        query.module = text.substr(open + 1, text.find_first_of(" ]", open) - open - 1);
         text = text.substr(0, text.find_first_of(" \t["));
     }
     const size_t slash = text.find('/');
@@ -67,9 +67,9 @@ Question Question::from_operand(const std::string &typed) {
         slash == text.npos ? std::optional<uint64_t>(0) : parse_offset(text.substr(slash + 1));
     if (!offset || !size)
         throw Failure(exit_bad_input, "'" + typed + "' is not NAME+OFFSET, such as vfs_read+0x10");
-    question.number = *offset;
-    question.size = *size;
-    return question;
+    query.number = *offset;
+    query.size = *size;
+    return query;
 }
 
 } // namespace ksr::tool
