@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/block_formats.hpp"
 
+#include "base/byte_order.hpp"
 #include "base/file.hpp"
 #include "base/little_endian.hpp"
 #include "base/shared_library.hpp"
@@ -112,7 +113,7 @@ class Lzop final : public BlockDecompressor {
     std::optional<uint32_t> flags_;
 
     uint32_t number_at(size_t at) const {
-        return __builtin_bswap32(load_le<uint32_t>(&packed_[at]));
+        return load_in_order<uint32_t>(&packed_[at], std::endian::big);
     }
 
     Progress read_header(std::string_view &input) {

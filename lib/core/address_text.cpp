@@ -27,7 +27,7 @@ std::string_view unwrapped(std::string_view token) {
 }
 
 bool is_decimal(std::string_view text) {
-    return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+    return words::consists_of(text, words::is_digit);
 }
 
 // 1.8e+19 or 2E+19. Plain 2e19 is hex.
@@ -106,8 +106,8 @@ const char *explain(ParsedAddress::Verdict verdict) {
     case ParsedAddress::good:
         return "is an address";
     case ParsedAddress::perhaps_rounded:
-        return "ends in zeros, as does every decimal address given: if a spreadsheet or "
-               "JavaScript rounded them, the names are wrong";
+        return "ends in zeros, as does every decimal address given, so a spreadsheet or "
+               "JavaScript may have rounded it; give it in hex, or use --guess";
     case ParsedAddress::perhaps_hashed:
     case ParsedAddress::withheld:
         return "looks like a hashed %p, which cannot be named; print it with %px or %pS, or boot "

@@ -66,8 +66,11 @@ bool is_unlisted_name(std::string_view name) {
 void arrange_as_kallsyms(std::vector<Row> &rows) {
     const bool drop_arrays = table_omits_itself(rows);
     const bool from_linker = std::erase_if(rows, is_never_listed) != 0 || drop_arrays;
+    // Linux 6.1 stopped listing the names of exports, and also lost this function.
+    const bool drop_export_names =
+        from_linker && std::ranges::find(rows, "vmacache_find", &Row::name) == rows.end();
     std::erase_if(rows, [&](const Row &row) {
-        return (from_linker && starts_with_any(row.name, "__kstrtab_", "__kstrtabns_")) ||
+        return (drop_export_names && starts_with_any(row.name, "__kstrtab_", "__kstrtabns_")) ||
                (drop_arrays && is_kallsyms_array(row.name));
     });
     if (!std::ranges::is_sorted(rows, {}, &Row::address))

@@ -151,3 +151,22 @@ def test_a_module_that_returns_to_its_place_is_named(ksymres, save):
         changes(14, [module_comes(2, 14, b"nbd", b"nbd_open")], [(1, 12)],
                 [(NEAR_CHANGE, 12, 14)])))
     assert ksymres("--snapshot", path, hex(MODULE)).stdout == "nbd_open+0x0/0x1000 [nbd]\n"
+
+
+def test_a_decimal_that_may_have_been_rounded_is_a_guess(ksymres, save):
+    source = "--kallsyms", save(CORE.replace("81000300 T _etext", "81001000 T _etext"))
+    rounded, exact = "18446744071578846000", "18446744071578845463"
+    result = ksymres(*source, "ffffffff81000100", rounded, status=1)
+    assert result.stdout.split() == ["zed_read+0x0/0x100", rounded] and "--guess" in result.stderr
+    assert ksymres(*source, "--guess", stdin=f"ffffffff81000100 {rounded}").stdout == (
+        "zed_read+0x0/0x100\nzed_write+0x130/0xe00 ?\n")
+    for result in ksymres(*source, rounded, exact), ksymres(*source, stdin=f"{rounded}\n{exact}\n"):
+        assert (result.stdout, result.stderr) == ("zed_write+0x130/0xe00\nzed_read+0x17/0x100\n", "")
+
+
+def test_the_map_of_a_kernel_before_6_1_keeps_the_names_of_exports(ksymres, save):
+    listing = "0000000000001234 a zed.c\n" + CORE.replace("zed_read", "vmacache_find") + (
+        "ffffffff82000000 R __start_rodata\nffffffff82000100 r __kstrtab_zed_write\n"
+        "ffffffff82000110 B _end\n")
+    assert ksymres("--kallsyms", save(listing), "ffffffff82000104").stdout == (
+        "__kstrtab_zed_write+0x4/0x10\n")

@@ -90,7 +90,7 @@ TEST_F(Files, SortModulesAndBoundEachOfTheirRegions) {
     EXPECT_EQ(text(resolver, 0xffffffffc0200008), "yak_open+0x8 [yak]");
     EXPECT_EQ(text(resolver, 0xffffffffc0300008), "zed_state+0x8 [zed]");
     EXPECT_EQ(text(resolver, 0xffffffffc0180000), "0xffffffffc0180000");
-    EXPECT_EQ(text(resolver, 0xffffffffc0500020), "bpf_prog_0123456789abcdef_count+0x20");
+    EXPECT_EQ(text(resolver, 0xffffffffc0500000), "bpf_prog_0123456789abcdef_count+0x0");
 }
 
 TEST_F(Files, OrderAliasesAsTheKernelDoesAndSlideOnlyAddresses) {
@@ -141,6 +141,32 @@ TEST_F(Files, AreRefusedWithTheCause) {
     EXPECT_MENTIONS(refusal("\177ELF"), "open it as a vmlinux");
     EXPECT_MENTIONS(refusal("MZ boot sector", KSYMRES_BACKEND_VMLINUX), "bzImage");
     EXPECT_MENTIONS(refusal("hello", KSYMRES_BACKEND_SNAPSHOT), "not a ksymres snapshot");
+}
+
+TEST_F(Files, ShowTheirKindToAuto) {
+    const std::string saved = scratch.path("saved");
+    sample().save_snapshot(saved.c_str());
+    EXPECT_EQ(Resolver(KSYMRES_BACKEND_AUTO, saved.c_str()).backend(), KSYMRES_BACKEND_SNAPSHOT);
+    EXPECT_EQ(Resolver(KSYMRES_BACKEND_AUTO, "tests/data/kallsyms.txt").backend(),
+              KSYMRES_BACKEND_KALLSYMS);
+    for (const uint32_t backend :
+         {KSYMRES_BACKEND_KALLSYMS, KSYMRES_BACKEND_VMLINUX, KSYMRES_BACKEND_VMCORE}) {
+        const ksymres_options options{sizeof options, saved.c_str(), 0, backend};
+        ksymres *opened = nullptr;
+        EXPECT_EQ(ksymres_open(&options, &opened), -EBADMSG);
+    }
+    const Resolver reopened(KSYMRES_BACKEND_SNAPSHOT, saved.c_str());
+    EXPECT_THROW(reopened.save_snapshot(saved.c_str(), {}), ksymrespp::Error);
+}
+
+TEST_F(Files, GuessOnlyWhenAskedTo) {
+    constexpr uint64_t in_bpf = 0xffffffffc0500010;
+    EXPECT_EQ(sample().resolve(in_bpf).flags, 0);
+    EXPECT_EQ(text(sample(), in_bpf), "0xffffffffc0500010");
+    const Resolver guessing(KSYMRES_BACKEND_KALLSYMS, "tests/data/kallsyms.txt", 0,
+                            KSYMRES_OPEN_GUESS);
+    EXPECT_TRUE(ksymrespp::is_guessed(guessing.resolve(in_bpf)));
+    EXPECT_EQ(text(guessing, in_bpf), "bpf_prog_0123456789abcdef_count+0x10 ?");
 }
 
 TEST_F(Files, GiveEveryMatchOfAName) {

@@ -72,7 +72,9 @@ public:
     const Symbolizer &resolver() const { return resolver_; }
 
     // Empties the list.
-    void answer(std::vector<uint64_t> &addresses) {
+    void answer(AddressList &list) {
+        std::vector<uint64_t> &addresses = list.addresses;
+        auto guessed = list.guessed.begin();
         if (style_.strip_tags)
             for (const uint64_t text = resolver_.kernel().text_start;
                  uint64_t & address : addresses)
@@ -82,12 +84,17 @@ public:
         for (std::span<const uint64_t> rest = addresses; !rest.empty();) {
             const auto batch = rest.first(std::min(rest.size(), batch_size));
             resolver_.resolve(batch, symbols_, style_.resolve_flags);
+            for (const size_t first = batch.data() - addresses.data();
+                 guessed != list.guessed.end() && *guessed < first + batch.size(); ++guessed)
+                if (Symbol &symbol = symbols_[*guessed - first]; symbol.name)
+                    symbol.flags |= KSYMRES_SYMBOL_GUESSED;
             if (lines_)
                 lines_->find(symbols_, sources_, style_.resolve_flags & KSYMRES_RESOLVE_BACKTRACE);
             write_symbols();
             rest = rest.subspan(batch.size());
         }
         addresses.clear();
+        list.guessed.clear();
     }
 
     void answer_withheld(std::string_view token) {
@@ -99,13 +106,17 @@ public:
         }
     }
 
-    ExitStatus status() const { return all_resolved_ ? exit_ok : exit_unresolved; }
+    ExitStatus status() const { return last_unknown_ ? exit_unresolved : exit_ok; }
+    bool has_unexplained_miss() const {
+        return last_unknown_ && resolver_.why_unknown(*last_unknown_).empty();
+    }
 
 private:
     void write_symbols() {
         const char *backend = backend_name(resolver_.backend());
         for (const ksymres_symbol &symbol : symbols_) {
-            all_resolved_ &= symbol.name != nullptr;
+            if (!symbol.name)
+                last_unknown_ = symbol.address;
             if (!json_ && !lines_) [[likely]]
                 put_symbol_line(output_, symbol, style_.format_flags);
             else
@@ -143,7 +154,7 @@ private:
     std::vector<ksymres_symbol> symbols_;
     std::optional<Lines> lines_;
     std::vector<ksymres_source> sources_;
-    bool all_resolved_ = true;
+    std::optional<uint64_t> last_unknown_;
 };
 
 class Resolve final : public Command {
@@ -171,7 +182,7 @@ public:
         AddressList list(
             streaming ? "standard input" : "",
             [&](std::string_view withheld) {
-                answerer.answer(list.addresses);
+                answerer.answer(list);
                 if (!withheld.empty())
                     answerer.answer_withheld(withheld);
                 output.flush();
@@ -182,6 +193,8 @@ public:
                                        "without a byte order mark");
                 return streaming ? text_advice : advise_on_argument(token, operands_);
             });
+        if (source_.guess)
+            list.allow_guesses();
         list.set_kernel(answerer.resolver());
         if (!source_.is_live())
             list.set_target(answerer.resolver().target());
@@ -195,15 +208,18 @@ public:
                     throw Failure(exit_bad_input,
                                   "these are JSON records; `ksymres decode` adds lines to them");
                 list.read(block);
-                answerer.answer(list.addresses);
+                answerer.answer(list);
             }
         } else {
             for (const std::string &operand : operands_)
+                list.preview(operand);
+            for (const std::string &operand : operands_)
                 list.read_argument(operand);
-            answerer.answer(list.addresses);
+            answerer.answer(list);
         }
         const ExitStatus status = std::max(list.finish(), answerer.status());
-        if (status == exit_unresolved && isatty(STDOUT_FILENO) && !json_) {
+        if (status == exit_unresolved && isatty(STDOUT_FILENO) && !json_ &&
+            answerer.has_unexplained_miss()) {
             output.flush();
             explain_unknown();
         }

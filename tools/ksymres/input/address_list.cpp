@@ -60,6 +60,11 @@ bool is_register_label(std::string_view token) {
            ((name[0] == 'r' || name[0] == 'e') && is_named(name.substr(1)));
 }
 
+// A double holds at most 17 of an address's digits, and programs print the rest as zeros.
+bool is_exact_decimal(std::string_view word) {
+    return word.size() > 17 && !word.ends_with("000") && words::consists_of(word, words::is_digit);
+}
+
 } // namespace
 
 std::string quote_token(std::string_view token) {
@@ -73,7 +78,15 @@ inline void AddressList::add(uint64_t value) {
     addresses.push_back(is_extended ? value & UINT32_MAX : value);
 }
 
+void AddressList::preview(std::string_view text) {
+    while (!any_exact_decimal_ && !text.empty()) {
+        words::take(text, [](char c) { return !words::is_word(c); });
+        any_exact_decimal_ = is_exact_decimal(words::take(text, words::is_word));
+    }
+}
+
 void AddressList::read(std::string_view text) {
+    unpreviewed_ = text;
     while (!text.empty()) {
         if (in_comment_) {
             const size_t end = text.find_first_of("\r\n");
@@ -152,15 +165,28 @@ bool AddressList::explain_per_cpu(std::string_view token, uint64_t value) {
     return value < per_cpu_end_;
 }
 
+void AddressList::take_rounded(std::string_view token, uint64_t value) {
+    if (allows_guesses_) {
+        guessed.push_back(addresses.size());
+        return add(value);
+    }
+    any_withheld_ = true;
+    interrupt_(token);
+    if (!std::exchange(any_rounded_, true))
+        report(token, ParsedAddress::perhaps_rounded);
+}
+
 void AddressList::take(std::string_view token) {
     ParsedAddress parsed = parse(token);
     if (parsed.verdict == ParsedAddress::perhaps_hashed && explain_per_cpu(token, parsed.value))
         parsed.verdict = ParsedAddress::good;
-    if (parsed.verdict == ParsedAddress::perhaps_rounded && first_rounded_.empty())
-        first_rounded_ = token;
-    any_exact_ |= parsed.verdict == ParsedAddress::good;
+    any_exact_decimal_ = any_exact_decimal_ || is_exact_decimal(token);
+    if (parsed.verdict == ParsedAddress::perhaps_rounded)
+        preview(std::exchange(unpreviewed_, {}));
 
-    if (parsed.has_value()) {
+    if (parsed.verdict == ParsedAddress::perhaps_rounded && !any_exact_decimal_) {
+        take_rounded(token, parsed.value);
+    } else if (parsed.has_value()) {
         add(parsed.value);
     } else if (parsed.verdict == ParsedAddress::withheld) {
         any_withheld_ = true;
@@ -190,8 +216,6 @@ void AddressList::tell(std::string_view token, const std::string &problem) {
 }
 
 ExitStatus AddressList::finish() {
-    if (!first_rounded_.empty() && !any_exact_)
-        warn("'" + first_rounded_ + "' " + explain(ParsedAddress::perhaps_rounded));
     // By now the first message has scrolled away.
     if (bad_tokens_ > most_messages)
         warn(std::to_string(bad_tokens_ - most_messages) + " more tokens were not addresses" +

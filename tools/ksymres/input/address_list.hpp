@@ -4,8 +4,8 @@
 #include "base/failure.hpp"
 #include "core/address_text.hpp"
 #include "core/target.hpp"
-
 #include "source/symbolizer.hpp"
+
 #include <functional>
 #include <vector>
 
@@ -18,7 +18,7 @@ std::string quote_token(std::string_view token);
 class AddressList {
 public:
     // Called before each message, so that the caller can answer what came before it. The token is
-    // not empty if it stands for an address that the kernel withheld.
+    // not empty if it stands for an address whose value is not known.
     using Interruption = std::function<void(std::string_view withheld)>;
 
     // What the user should do instead, given the first token that is no address.
@@ -34,6 +34,11 @@ public:
     // For a kernel that is not the running one, whose word size is cheap to learn.
     void set_target(const Target &target) { target_ = target; }
 
+    // Decimals that may have been rounded are then taken as they are, and noted in `guessed`.
+    void allow_guesses() { allows_guesses_ = true; }
+
+    // Shows it text that is yet to be read. One exact decimal proves that the list was not rounded.
+    void preview(std::string_view text);
     // Appends to `addresses`. Pieces may end anywhere between tokens.
     void read(std::string_view text);
     void read_argument(std::string_view text);
@@ -42,12 +47,14 @@ public:
     ExitStatus finish();
 
     std::vector<uint64_t> addresses;
+    std::vector<size_t> guessed; // indexes into them; empty both together
 
 private:
     void add(uint64_t value);
     ParsedAddress parse(std::string_view token) const;
     bool explain_per_cpu(std::string_view token, uint64_t value);
     void tell(std::string_view token, const std::string &problem);
+    void take_rounded(std::string_view token, uint64_t value);
     void take(std::string_view token);
     void report(std::string_view token, ParsedAddress::Verdict verdict);
 
@@ -63,8 +70,10 @@ private:
     size_t bad_tokens_ = 0;
     bool any_hashed_ = false;
     bool any_withheld_ = false;
-    std::string first_rounded_;
-    bool any_exact_ = false;
+    std::string_view unpreviewed_; // the text that is being read, until it has been previewed
+    bool allows_guesses_ = false;
+    bool any_rounded_ = false;
+    bool any_exact_decimal_ = false;
 };
 
 } // namespace ksr::tool
