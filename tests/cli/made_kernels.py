@@ -175,7 +175,7 @@ class Kernel:
     def dump(self, *lines: str, locates_table: bool = True) -> bytes:
         return self.elf(4, self.vmcoreinfo(*lines, locates_table=locates_table))
 
-    def qemu_arm64_dump(self) -> bytes:
+    def qemu_arm64_dump(self, *lines: str) -> bytes:
         """Compressed, in blocks of 64 KiB. Its 4 KiB pages are in reverse order in memory."""
         block, pages = 16 * PAGE, -(-len(self.image) // PAGE)
         tables = [((1 + level) * PAGE + 8 * (self.start >> shift & 511), self.words(
@@ -187,7 +187,7 @@ class Kernel:
         memory = placed(2 * block, *tables)
         packed = [zlib.compress(memory[:block]), zlib.compress(memory[block:])]
         note = self.vmcoreinfo("NUMBER(VA_BITS)=48", f"NUMBER(kimage_voffset)={self.start:#x}",
-                               f"SYMBOL(swapper_pg_dir)={self.start + PAGE:x}")
+                               f"SYMBOL(swapper_pg_dir)={self.start + PAGE:x}", *lines)
         first = 4 * block + 48
         return placed(
             4 * block, (0, b"KDUMP   \6"), (428, self.numbers(block, 1, 2, 2)),

@@ -228,6 +228,15 @@ def test_a_dump_gives_its_log(ksymres, saved, add_log):
         "[   10.500000] of the buffer\n[   12.000000] a \\x1b[2J\n")
 
 
+@pytest.mark.parametrize("line", [
+    "PAGESIZE=0", "PAGESIZE=64", "PAGESIZE=", "PAGESIZE=-4096", f"PAGESIZE={1 << 62}",
+    "NUMBER(VA_BITS)=0", "NUMBER(VA_BITS)=4096", "NUMBER(TCR_EL1_T1SZ)=0x40"])
+def test_an_impossible_number_in_vmcoreinfo_is_refused(ksymres, saved, line):
+    for dump in Kernel().dump(line), Kernel(**ARM64).qemu_arm64_dump(line):
+        message = ksymres("--vmcore", saved(dump), "0", status=2).stderr
+        assert f"impossible {line.partition('=')[0]}" in message
+
+
 @pytest.mark.parametrize("make, cause", [
     (lambda: Kernel().dump()[:20000], "cut short"),
     (lambda: Kernel().dump()[:100], "cut short"),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "saved/dump/dump.hpp"
 
+#include "kernel/banner.hpp"
 #include "kernel/modules.hpp"
 #include "kernel/printk_log.hpp"
 #include "saved/dump/dump_file.hpp"
@@ -117,7 +118,7 @@ void Dump::add_loaded_code(KernelMap &map) {
 }
 
 KernelMap Dump::map() {
-    KernelMap map{.identity = {.release = info_.release(),
+    KernelMap map{.identity = {.release = release_at(info_.release()),
                                .build_id = info_.build_id(),
                                .text_start = target_.text_start,
                                .target = target_}};

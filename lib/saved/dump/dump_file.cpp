@@ -121,8 +121,7 @@ void DumpFile::open(bool is_elf_dump) {
     context_.reset(
         context, opened || is_elf_dump ? lib().kdump_free : +[](kdump_ctx_t *) {});
     if (!opened)
-        throw Error(EBADMSG,
-                    file_->path() + " is a dump that is damaged or cut short: " + problem());
+        refuse_dump(file_->path(), problem());
 }
 
 Target DumpFile::target() const {

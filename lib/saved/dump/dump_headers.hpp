@@ -8,8 +8,10 @@
 
 namespace ksr {
 
-// EBADMSG unless all that the headers describe lies in the file. Returns the size of a compressed
-// dump's blocks, or zero for an ELF one.
+[[noreturn]] void refuse_dump(const std::string &path, const std::string &problem);
+
+// EBADMSG unless all that the headers describe lies in the file, and VMCOREINFO's numbers are
+// possible. Returns the size of a compressed dump's blocks, or zero for an ELF one.
 uint32_t check_dump_headers(const Content &dump);
 
 } // namespace ksr

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "saved/dump/flattened_dump.hpp"
 
-#include "base/byte_order.hpp"
+#include "base/binary_cursor.hpp"
+#include "saved/dump/dump_headers.hpp"
 
 #include <array>
 #include <sys/mman.h>
@@ -23,13 +24,14 @@ Fd unflatten(const FileReader &file) {
     for (auto at = static_cast<off_t>(header_size);;) {
         std::array<char, 16> record{};
         file.read_into(at, record);
-        const auto place = load_in_order<uint64_t>(record.data(), std::endian::big);
-        const auto size = load_in_order<uint64_t>(record.data() + 8, std::endian::big);
+        BinaryCursor fields({record.data(), record.size()}, "a record", std::endian::big);
+        const auto place = fields.number<uint64_t>();
+        const auto size = fields.number<uint64_t>();
         at += record.size();
         if (place == UINT64_MAX)
             return whole;
         if (size == 0 || size > file.size() - at || place > 2 * flattened_limit)
-            throw Error(EBADMSG, file.path() + " is a dump that is damaged or cut short");
+            refuse_dump(file.path(), "a piece of it is empty, or lies outside the file");
         if (lseek(whole.get(), static_cast<off_t>(place), SEEK_SET) < 0 ||
             sendfile(whole.get(), file.fd().get(), &at, size) != static_cast<ssize_t>(size))
             throw_errno("cannot rearrange " + file.path());

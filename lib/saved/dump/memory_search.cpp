@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "saved/dump/memory_search.hpp"
 
+#include "base/binary_cursor.hpp"
 #include "core/grammar.hpp"
 #include "kernel/structs.hpp"
 #include "saved/image/kallsyms_search.hpp"
@@ -70,10 +71,10 @@ Range search_for_btf(KernelMemory &memory, const Target &target, uint64_t from) 
         const std::string_view bytes = image.latest(header_size);
         for (size_t at = 0;
              (at = bytes.find(magic, at)) != bytes.npos && at + header_size <= bytes.size(); ++at) {
-            const auto field = [&](size_t i) -> uint64_t {
-                return load_in_order<uint32_t>(&bytes[at + 4 * i], target.byte_order);
-            };
-            if (const uint64_t size = header_size + field(4) + field(5); size >= smallest)
+            // The header ends with the offset and the size of the strings, which come last.
+            BinaryCursor strings(bytes.substr(at + header_size - 8), "BTF", target.byte_order);
+            if (const uint64_t size = header_size + strings.fixed(4) + strings.fixed(4);
+                size >= smallest)
                 return {image.start() + (&bytes[at] - image.bytes().data()), size};
         }
     }

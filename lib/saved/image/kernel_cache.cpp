@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "saved/image/kernel_cache.hpp"
 
+#include "base/binary_cursor.hpp"
 #include "base/cache.hpp"
 #include "base/checksum.hpp"
 #include "base/hex.hpp"
-#include "base/little_endian.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,7 +17,7 @@ namespace {
 // A smaller table is quicker to read again.
 constexpr size_t fewest_symbols = 4096;
 constexpr size_t sample_size = 4096;
-constexpr size_t landmark_count = 448;
+constexpr size_t pivot_count = 448;
 
 // The table follows it. A cache serves one machine, so its numbers are in that one's byte order.
 struct Header {
@@ -29,7 +29,7 @@ struct Header {
     std::array<char, 136> build_id;
     std::array<Range, 2> extents; // those that are not used are empty
     // The addresses of evenly spaced symbols, so that a search reads one page of the rest.
-    std::array<uint64_t, landmark_count> landmarks;
+    std::array<uint64_t, pivot_count> pivots;
 };
 
 // The parts of a SymbolTable with no name order, as docs/snapshots.md gives them.
@@ -37,8 +37,8 @@ constexpr uint64_t count_at = sizeof(Header);
 constexpr uint64_t absolute_count_at = count_at + 4;
 constexpr uint64_t values_at = count_at + 16;
 
-size_t index_of_landmark(size_t landmark, uint64_t symbol_count) {
-    return landmark * symbol_count / landmark_count;
+size_t index_of_pivot(size_t pivot, uint64_t symbol_count) {
+    return pivot * symbol_count / pivot_count;
 }
 
 template <class T>
@@ -61,10 +61,8 @@ KernelMap slid(KernelMap map, uint64_t slide) {
 
 template <class Number>
 Number CachedKernel::number_at(uint64_t offset) {
-    const std::string_view bytes = bytes_.pick(offset, sizeof(Number));
-    if (bytes.size() != sizeof(Number))
-        throw Error(EBADMSG, "a cached symbol table is cut short");
-    return load_le<Number>(bytes.data());
+    return BinaryCursor(bytes_.pick(offset, sizeof(Number)), "a cached symbol table")
+        .number<Number>();
 }
 
 CachedKernel::CachedKernel(PagedBytes bytes, uint64_t slide)
@@ -78,14 +76,14 @@ CachedKernel::CachedKernel(PagedBytes bytes, uint64_t slide)
         header.is_big_endian ? std::endian::big : std::endian::little, header.text_start};
     Image core;
     std::ranges::copy_if(header.extents, std::back_inserter(core.extents), &Range::size);
-    bare_ = slid({.identity = {.release = header.release.data(),
+    without_symbols_ = slid({.identity = {.release = header.release.data(),
                                .build_id = header.build_id.data(),
                                .text_start = header.text_start,
                                .target = target},
                   .images = {core}},
                  slide);
     base_ = header.text_start + slide;
-    landmarks_.assign(header.landmarks.begin(), header.landmarks.end());
+    pivots_.assign(header.pivots.begin(), header.pivots.end());
 }
 
 uint64_t CachedKernel::address(size_t index) {
@@ -108,10 +106,10 @@ size_t CachedKernel::first_above(uint64_t wanted) {
         }
         return low;
     };
-    const size_t above = bisect(0, landmark_count, [&](size_t i) {
-        return landmarks_[i] + (index_of_landmark(i, count_) < absolute_count_ ? 0 : slide_);
+    const size_t above = bisect(0, pivot_count, [&](size_t i) {
+        return pivots_[i] + (index_of_pivot(i, count_) < absolute_count_ ? 0 : slide_);
     });
-    return bisect(index_of_landmark(above - (above != 0), count_), index_of_landmark(above, count_),
+    return bisect(index_of_pivot(above - (above != 0), count_), index_of_pivot(above, count_),
                   [&](size_t index) { return address(index); });
 }
 
@@ -133,14 +131,14 @@ KernelMap CachedKernel::around(std::span<const uint64_t> addresses) {
     rows.reserve(indexes.size());
     for (const size_t index : indexes)
         rows.push_back(row(index));
-    KernelMap map = bare_;
+    KernelMap map = without_symbols_;
     map.images.front().symbols = SymbolTable::build(rows, 0);
     return map;
 }
 
 KernelMap CachedKernel::whole() {
     bytes_.load_all();
-    KernelMap map = bare_;
+    KernelMap map = without_symbols_;
     map.images.front().symbols = SymbolTable::adopt(bytes_.copy(count_at, bytes_.size()), base_);
     return map;
 }
@@ -183,12 +181,12 @@ void KernelCache::store(const KernelMap &map) const {
     identity.release.copy(header.release.data(), header.release.size() - 1);
     identity.build_id.copy(header.build_id.data(), header.build_id.size() - 1);
     std::ranges::copy(core.extents, header.extents.begin());
-    for (size_t i = 0; i < landmark_count; ++i)
-        header.landmarks[i] = core.symbols.address(index_of_landmark(i, core.symbols.size()));
+    for (size_t i = 0; i < pivot_count; ++i)
+        header.pivots[i] = core.symbols.address(index_of_pivot(i, core.symbols.size()));
 
     const std::string_view table = core.symbols.bytes().view;
     std::string content;
-    content.reserve(sizeof header + table.size() + table.size() / 256); // and the cache's seals
+    content.reserve(sizeof header + table.size() + table.size() / 256); // and its checksums
     prefer_huge_pages(content.data(), content.capacity());
     store_cached(name_, std::move(content.append(bytes_of(header)).append(table)));
 }

@@ -25,8 +25,8 @@ private:
     size_t first_above(uint64_t wanted);
 
     PagedBytes bytes_;
-    KernelMap bare_; // with no symbols
-    std::vector<uint64_t> landmarks_;
+    KernelMap without_symbols_;
+    std::vector<uint64_t> pivots_;
     uint64_t slide_;
     uint64_t base_ = 0;
     size_t count_ = 0;

@@ -28,7 +28,7 @@ std::optional<ElfFile> as_elf(const Content &content) {
     return is_elf(content.read(0, SELFMAG).view) ? std::optional(ElfFile(content)) : std::nullopt;
 }
 
-LinkedKernel linked(const StrippedKernel &kernel) {
+LinkedKernel to_linked(const StrippedKernel &kernel) {
     const uint64_t text_start = kernel.identity.text_start;
     LinkedKernel result{kernel.identity, SymbolTable::build(kernel.table.rows, text_start)};
     if (Architecture &known = result.identity.target.architecture; known == Architecture::unknown)
@@ -44,7 +44,7 @@ std::optional<LinkedKernel> try_likely_part(const Content &content) {
         const StrippedKernel kernel =
             read_stripped_kernel(unwrap_kernel(content, Wanted::likely_symbols));
         if (!kernel.identity.release.empty())
-            return linked(kernel);
+            return to_linked(kernel);
     } catch (const Error &error) {
         if (error.code() != EBADMSG)
             throw;
@@ -62,7 +62,7 @@ KernelMap read_and_cache(const Content &content, const KernelCache &cache, uint6
         // The kernel's own table comes first, since only that is sure to be what %pS searches.
         const std::optional<StrippedKernel> own =
             elf && elf->has_symtab() && !bare.is_loader ? read_table_in_vmlinux(*elf) : read_stripped_kernel(bare);
-        kernel = own ? linked(*own) : read_vmlinux_symbols(*elf);
+        kernel = own ? to_linked(*own) : read_vmlinux_symbols(*elf);
     }
     KernelMap map{.identity = std::move(kernel->identity)};
     map.images.push_back(Image::of_core(std::move(kernel->symbols)));
@@ -75,30 +75,30 @@ KernelMap read_and_cache(const Content &content, const KernelCache &cache, uint6
 KernelFile::KernelFile(const Content &content, uint64_t slide) : slide_(slide) {
     const KernelCache cache(content);
     if (std::optional<CachedKernel> cached = cache.open(slide))
-        unread_.emplace(Unread{std::move(*cached), cache, content});
+        lazy_.emplace(Lazy{std::move(*cached), cache, content});
     else
         whole_ = read_and_cache(content, cache, slide);
 }
 
 KernelMap KernelFile::around(std::span<const uint64_t> addresses) {
     try {
-        if (unread_)
-            return unread_->cached.around(addresses);
+        if (lazy_)
+            return lazy_->cached.around(addresses);
     } catch (const Error &) {
-        // whole() meets the same damage, and mends it.
+        // whole() meets the same damage, and then reads the file again.
     }
     return whole();
 }
 
 const KernelMap &KernelFile::whole() {
-    if (!unread_)
+    if (!lazy_)
         return whole_;
     try {
-        whole_ = unread_->cached.whole();
+        whole_ = lazy_->cached.whole();
     } catch (const Error &) {
-        whole_ = read_and_cache(unread_->content, unread_->cache, slide_);
+        whole_ = read_and_cache(lazy_->content, lazy_->cache, slide_);
     }
-    unread_.reset();
+    lazy_.reset();
     return whole_;
 }
 

@@ -20,14 +20,14 @@ public:
     const KernelMap &whole();
 
 private:
-    struct Unread {
+    struct Lazy {
         CachedKernel cached;
         KernelCache cache;
         Content content;
     };
 
     uint64_t slide_;
-    std::optional<Unread> unread_;
+    std::optional<Lazy> lazy_;
     KernelMap whole_;
 };
 

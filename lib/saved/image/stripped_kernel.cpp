@@ -15,7 +15,7 @@ using namespace std::string_view_literals;
 constexpr const char *no_table_advice =
     ", as a kernel with CONFIG_KALLSYMS would. Use the vmlinux from the kernel's debug package";
 
-std::optional<FoundKallsyms> search(const SearchArea &area, const std::string &path) {
+std::optional<FoundKallsyms> search_file(const SearchArea &area, const std::string &path) {
     try {
         std::optional<FoundKallsyms> found = find_kallsyms(area);
         if (found && found->table.address_of("_stext") == 0)
@@ -26,7 +26,7 @@ std::optional<FoundKallsyms> search(const SearchArea &area, const std::string &p
     }
 }
 
-StrippedKernel described(FoundKallsyms found, std::string_view bytes) {
+StrippedKernel identify_kernel(FoundKallsyms found, std::string_view bytes) {
     StrippedKernel kernel{.table = std::move(found.table)};
     KernelIdentity &identity = kernel.identity;
     identity.text_start = kernel.table.address_of("_stext");
@@ -59,8 +59,8 @@ StrippedKernel read_elf(const Content &content) {
         const std::string_view bytes = whole.view.substr(place.p_offset, place.p_filesz);
         searched = place.p_offset + bytes.size();
         if (auto found =
-                search({bytes, place.p_vaddr, file.target(), whole.view}, content.path())) {
-            StrippedKernel kernel = described(std::move(*found), bytes);
+                search_file({bytes, place.p_vaddr, file.target(), whole.view}, content.path())) {
+            StrippedKernel kernel = identify_kernel(std::move(*found), bytes);
             kernel.identity.build_id = file.build_id();
             return kernel;
         }
@@ -110,7 +110,7 @@ StrippedKernel read_flat(const BareKernel &bare) {
         throw Error(EFBIG, foreign + " within the limit of " + describe_size(boot_image_limit));
     const Bytes image = content.read(0, content.size());
     std::optional<FoundKallsyms> found =
-        search({image.view, std::nullopt, bare.target, image.view}, content.path());
+        search_file({image.view, std::nullopt, bare.target, image.view}, content.path());
     if (!found)
         throw Error(EBADMSG,
                     !bare.had_header
@@ -120,10 +120,15 @@ StrippedKernel read_flat(const BareKernel &bare) {
                               no_table_advice);
     if (!found->area_address)
         found->area_address = start_of_image(found->table, bare);
-    const std::optional<uint64_t> address = found->area_address;
+    std::optional<uint64_t> address = found->area_address;
+    // A header of an unknown kind would shift every byte. The banner shows that, if it is listed.
+    if (const uint64_t banner = found->table.address_of("linux_banner");
+        address && banner != 0 &&
+        release_in_banner(content.read(banner - *address, banner_start_size).view).empty())
+        address.reset();
     const size_t table_at = found->position;
 
-    StrippedKernel kernel = described(std::move(*found), image.view);
+    StrippedKernel kernel = identify_kernel(std::move(*found), image.view);
     kernel.identity.build_id =
         build_id_in_image(image.view, table_at, kernel.identity.target.byte_order);
     kernel.address = address;
@@ -139,12 +144,12 @@ std::optional<StrippedKernel> read_table_in_vmlinux(const ElfFile &file) {
         return std::nullopt;
     try {
         const std::string_view bytes = file.content(*constants);
-        std::optional<FoundKallsyms> found = search({bytes, constants->sh_addr, file.target(),
+        std::optional<FoundKallsyms> found = search_file({bytes, constants->sh_addr, file.target(),
                                                      relocations ? file.content(*relocations) : ""},
                                                     file.file().path());
         if (!found)
             return std::nullopt;
-        StrippedKernel kernel = described(std::move(*found), bytes);
+        StrippedKernel kernel = identify_kernel(std::move(*found), bytes);
         kernel.identity.build_id = file.build_id();
         return kernel;
     } catch (const Error &error) {
