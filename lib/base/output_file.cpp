@@ -102,6 +102,9 @@ OutputFile::OutputFile(std::string path, Access access, const std::vector<std::s
 OutputFile::~OutputFile() {
     if (!temporary_name_.empty())
         unlink(temporary_name_.c_str());
+    // The shell shares this open file, and would otherwise keep the lock.
+    if (keeps_content_)
+        flock(target_.get(), LOCK_UN);
 }
 
 void OutputFile::check(bool succeeded) const {

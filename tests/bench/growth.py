@@ -41,7 +41,8 @@ CASES: list[tuple[str, int, Callable[[Path, int], Command]]] = [
 
 
 def measure(folder: Path) -> None:
-    print("\n| growth, in CPU time | N | time for N | time for 10 N | ratio |\n|---|---|---|---|---|")
+    print("\n| growth, in CPU time | N | time for N | time for 10 N | ratio |")
+    print("|---|---|---|---|---|")
     for title, count, make in CASES:
         small, large = make(folder, count), make(folder, 10 * count)
         race(small, large, runs=9)

@@ -161,7 +161,7 @@ def test_a_decimal_that_may_have_been_rounded_is_a_guess(ksymres, save):
     assert ksymres(*source, "--guess", stdin=f"ffffffff81000100 {rounded}").stdout == (
         "zed_read+0x0/0x100\nzed_write+0x130/0xe00 ?\n")
     for result in ksymres(*source, rounded, exact), ksymres(*source, stdin=f"{rounded}\n{exact}\n"):
-        assert (result.stdout, result.stderr) == ("zed_write+0x130/0xe00\nzed_read+0x17/0x100\n", "")
+        assert result.stdout == "zed_write+0x130/0xe00\nzed_read+0x17/0x100\n" and not result.stderr
 
 
 def test_the_map_of_a_kernel_before_6_1_keeps_the_names_of_exports(ksymres, save):
