@@ -10,14 +10,15 @@ LAYERS = ["base", "core", "host", "kernel", "saved", "live", "served", "source",
           "probes", "oops", "profile", "api"]
 PRIVATE = {*LAYERS, "ksymres", "run"}
 PUBLIC_API_ONLY = ("lib/include/", "bindings/", "docs/examples/")
-# Plumbing in a header, which knows nothing of the kernel.
-SHARED_WITH_ADAPTERS = '#include "base/fd.hpp"'
+# Headers with no code of the library's behind them.
+SHARED_WITH_PRELOADS = ('#include "base/fd.hpp"', '#include "served/served_file.hpp"')
+PRELOADS = ("tools/run/adapters/", "tools/run/hooks/")
 
 
 def allowed_in(path: str) -> set[str]:
     if path.startswith(PUBLIC_API_ONLY):
         return set()
-    if path.startswith(("tools/run/adapters/", "tools/run/hooks/")):
+    if path.startswith(PRELOADS):
         return {"run"}
     if not path.startswith("lib/"):
         return PRIVATE - {"api"}
@@ -32,7 +33,7 @@ def main() -> int:
     for path in sys.argv[1:]:
         forbidden = PRIVATE - allowed_in(path)
         for number, line in enumerate(Path(path).read_text().splitlines(), 1):
-            if line == SHARED_WITH_ADAPTERS and path.startswith("tools/run/adapters/"):
+            if line in SHARED_WITH_PRELOADS and path.startswith(PRELOADS):
                 continue
             # The public headers are <ksymres/...>, and the tool's are "ksymres/...".
             found = re.match(r'\s*#\s*include\s*(?:"|<(?!ksymres/))(?:\.\./)*(\w+)/', line)

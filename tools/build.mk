@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 
 TOOL := $(BUILD)/bin/ksymres
-TOOL_OBJECTS := $(call units,tools/ksymres tools/run/launcher)
+LAUNCHER_OBJECTS := $(call units,tools/run/launcher tools/run/mount tools/run/shared)
+TOOL_OBJECTS := $(call units,tools/ksymres) $(LAUNCHER_OBJECTS)
 
 $(BUILD)/obj/tools/%.o: INCLUDES += $(PRIVATE_INCLUDES) -Itools
 

@@ -81,14 +81,16 @@ refresh_loader_cache = $(if $(DESTDIR),,@PATH=$$PATH:/sbin; \
 install: all ## install the tools, the library and their manuals [DESTDIR= PREFIX= LIBDIR=]
 	@echo 'Installing into $(DESTDIR)$(PREFIX)' >&2
 	@$(call installed_files,install)
-	@$(call install_copies,$(LIBDIR)/ksymres,644,$(BUILD)/lib/ksymres/*)
+	@$(call install_copies,$(LIBDIR)/ksymres,644,$(BUILD)/lib/ksymres/*.so)
+	@$(call install_copies,$(LIBDIR)/ksymres,755,$(WRAPPER))
 	$(refresh_loader_cache)
 
 uninstall: ## remove what install and install-selftests put there [DESTDIR= PREFIX= LIBDIR=]
 	@if [ -e '$(DESTDIR)$(BINDIR)/ksymres' ]; then echo 'Removing from $(DESTDIR)$(PREFIX)'; else \
 		echo 'There is no $(DESTDIR)$(BINDIR)/ksymres; give the PREFIX that it was installed with'; fi >&2
+	@[ ! -x '$(DESTDIR)$(LIBDIR)/ksymres/wrapper' ] || $(if $(DESTDIR),true,'$(BINDIR)/ksymres' wrap --undo)
 	@$(call installed_files,uninstall)
-	@rm -rf '$(DESTDIR)$(LIBDIR)'/ksymres/*.so '$(SELFTEST_DIR)'
+	@rm -rf '$(DESTDIR)$(LIBDIR)'/ksymres/*.so '$(DESTDIR)$(LIBDIR)/ksymres/wrapper' '$(SELFTEST_DIR)'
 	@for parent in '$(LIBDIR)' '$(LIBDIR)/cmake' '$(INCLUDEDIR)' '$(PREFIX)/libexec'; do \
 		rmdir "$(DESTDIR)$$parent/ksymres" 2>/dev/null || true; done
 	$(refresh_loader_cache)

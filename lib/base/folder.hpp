@@ -3,10 +3,10 @@
 // A folder that cannot be read counts as empty. Links to folders are not followed.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
-#include <cstdint>
 
 namespace ksr {
 

@@ -4,9 +4,15 @@
 
 TRACER_PACKAGES := bpftrace libbpf-tools libbpf1 linux-perf python3-bpfcc trace-cmd
 TEST_PACKAGES += $(TRACER_PACKAGES)
-BENCH_SUITES += bench-tracers
+BENCH_SUITES := bench-start-up $(BENCH_SUITES) bench-tracers
 
-.PHONY: test-tracers bench-tracers
+STATIC_READER := $(BUILD)/tests/static_reader
+test-vm-6.1 test-vm-6.12: $(STATIC_READER)
+
+$(STATIC_READER): tests/support/static_reader.c
+	$(call step,CC) $(CC) -O2 $(WARNINGS) -static $< -o $@
+
+.PHONY: test-tracers bench-tracers bench-start-up
 test-tracers: ## run the tracing tools' tests, slow ones included, in Linux 6.1 and 6.12
 	$(call summarized,python3-pytest $(TRACER_PACKAGES),test-tracers-6.1 test-tracers-6.12)
 
@@ -20,3 +26,6 @@ bench-tracers: ## measure perf, BCC, bpftrace and trace-cmd with and without ksy
 	@$(MAKE) -s all
 	@$(PYTHON) -B tests/bench/tracers.py
 	@tests/vm/run -- $(PYTHON) -B tests/bench/tracers.py --guest
+
+bench-start-up: all $(STATIC_READER) ## measure how soon tracers start in a guest with a hundred modules
+	@tests/vm/run --kernel 6.12 --one-thread --timeout 3600 -- $(PYTHON) -B tests/bench/start_up.py $(ROWS)

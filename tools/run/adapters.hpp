@@ -3,6 +3,8 @@
 // What adapters.so offers hooks.so. The hooks make one call at a time, and nothing throws.
 #pragma once
 
+#include "served/served_file.hpp"
+
 #include <cstdint>
 
 struct tep_handle;
@@ -21,8 +23,8 @@ struct BccSymbol {
 enum class Reply { declined, unknown, found };
 
 struct Adapters {
-    // Puts a copy in the place of a descriptor of /proc/kallsyms, or leaves it as it is.
-    void (*replace_kallsyms)(int fd);
+    // Puts a copy in the place of a descriptor of the real file, or leaves it as it is.
+    void (*replace_with_copy)(ksr::ServedFile file, int fd);
 
     Reply (*bcc_address)(uint64_t address, BccSymbol *symbol);
     Reply (*bcc_name)(const char *name, uint64_t *address);

@@ -4,9 +4,14 @@
 # but libc. It loads adapters.so, which holds the library, when a process first asks for a symbol.
 
 HOOK_OBJECTS := $(call units,tools/run/hooks)
-ADAPTER_OBJECTS := $(call units,tools/run/adapters)
+ADAPTER_OBJECTS := $(call units,tools/run/adapters tools/run/shared)
+WRAPPER := $(BUILD)/lib/ksymres/wrapper
+BUILD_PACKAGES += libfuse3-dev
 
-all: $(BUILD)/lib/ksymres/hooks.so $(BUILD)/lib/ksymres/adapters.so
+all: $(BUILD)/lib/ksymres/hooks.so $(BUILD)/lib/ksymres/adapters.so $(WRAPPER)
+
+$(WRAPPER): $(call units,tools/run/wrapper) $(LAUNCHER_OBJECTS) $(STATIC_LIB)
+	$(call step,LINK) $(CXX) $^ $(ALL_LDFLAGS) -o $@
 
 $(HOOK_OBJECTS): ALL_CXXFLAGS += -fno-exceptions -fvisibility=hidden -fvisibility-inlines-hidden
 

@@ -2,10 +2,10 @@
 #include "base/file.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/doctor/host_facts.hpp"
-#include "run/launcher/preload.hpp"
-#include "run/launcher/reach.hpp"
+#include "run/launcher/launch.hpp"
 #include "run/launcher/supervise.hpp"
 #include "run/settings.hpp"
+#include "run/shared/stats.hpp"
 #include "source/open_source.hpp"
 
 #include <array>
@@ -18,10 +18,6 @@
 
 namespace ksr::tool {
 namespace {
-
-// As a shell has them.
-constexpr int exit_cannot_run = 126;
-constexpr int exit_not_found = 127;
 
 // NOLINTBEGIN(concurrency-mt-unsafe): the launcher has one thread
 void set_or_unset(const char *variable, bool wanted, const char *value) {
@@ -50,8 +46,9 @@ const preload::Stats &share_stats() {
 
 void report(const preload::Stats &stats) {
     constexpr std::array<const char *, preload::request_count> titles{
-        "bpftrace or BCC addresses", "BCC names", "trace-cmd symbol tables", "trace-cmd addresses",
-        "opens of /proc/kallsyms"};
+        "bpftrace or BCC addresses", "BCC names",
+        "trace-cmd symbol tables",   "trace-cmd addresses",
+        "opens of /proc/kallsyms",   "opens of ftrace's lists of functions"};
     bool asked = false;
     for (size_t request = 0; request < titles.size(); ++request) {
         const auto &[served, declined, reason] = stats.requests[request];
@@ -81,8 +78,8 @@ public:
         flags.operands("[--] TOOL [ARGS...]", command_, 1);
         flags.stop_at_first_operand();
         flags.footer(
-            R"(Serves bpftrace, BCC, trace-cmd and whatever reads /proc/kallsyms, such as perf. The
-copy of that file may lack ftrace trampolines and kprobe pages. The exit status is the tool's.
+            R"(Serves bpftrace, BCC, trace-cmd, and whatever reads /proc/kallsyms or ftrace's lists of
+functions, static and Go programs included. The exit status is the tool's.
 
 Examples:
   sudo ksymres run -- bpftrace -e 'kprobe:vfs_read { @[kstack] = count(); }'
@@ -94,34 +91,22 @@ Examples:
         if (tool == "sudo" || tool == "doas" || tool == "pkexec")
             warn(tool + " drops LD_PRELOAD, so its command runs as it would alone; put it first: " +
                  tool + " ksymres run -- TOOL");
-        else if (const std::string obstacle = why_out_of_reach(command_.front()); !obstacle.empty())
-            warn(obstacle + ", so ksymres cannot reach it; it runs as it would alone");
-        add_hooks_to_preload();
         set_or_unset(preload::backend_variable, backend_ != "auto", backend_.c_str());
         set_or_unset(preload::real_kallsyms_variable, real_kallsyms_, "1");
         if (!host::has_proc()) {
             warn("/proc is not mounted, so ksymres may have nothing to serve, and counts nothing");
             stats_ = false;
         }
+        const auto start = [&] {
+            return launch(command_.front(), command_, stats_ ? Messages::all : Messages::warnings);
+        };
         if (!stats_)
-            return become_tool();
+            return start();
         const preload::Stats &stats = share_stats();
-        supervise([&] { return become_tool(); }, [&] { report(stats); });
+        supervise(start, [&] { report(stats); });
     }
 
 private:
-    int become_tool() {
-        std::vector<char *> arguments;
-        arguments.reserve(command_.size() + 1);
-        for (std::string &argument : command_)
-            arguments.push_back(argument.data());
-        arguments.push_back(nullptr);
-        execvp(arguments.front(), arguments.data());
-        const int code = errno;
-        warn("cannot run '" + command_.front() + "': " + error_text(code));
-        return code == ENOENT ? exit_not_found : exit_cannot_run;
-    }
-
     std::vector<std::string> command_;
     std::string backend_ = "auto";
     bool real_kallsyms_ = false;

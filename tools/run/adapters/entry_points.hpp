@@ -8,7 +8,7 @@
 
 namespace preload {
 
-void replace_kallsyms(int fd);
+void replace_with_copy(ksr::ServedFile file, int fd);
 
 Reply bcc_address(uint64_t address, BccSymbol *symbol);
 Reply bcc_name(const char *name, uint64_t *address);

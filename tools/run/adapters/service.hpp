@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 //
-// What the adapters share: the launcher's settings, a resolver, and the counts for --stats.
+// What the adapters share: the launcher's choice of backend, and a resolver.
 #pragma once
 
 #include "run/settings.hpp"
+#include "run/shared/stats.hpp"
 
 #include <ksymres/ksymres.hpp>
 
@@ -15,21 +16,5 @@ ksymrespp::Resolver open_resolver();
 
 // Never closed, because tools keep the names that it gives.
 const ksymrespp::Resolver &lasting_resolver();
-
-void count_served(Request request);
-void count_declined(Request request, const char *reason);
-
-// An adapter declines by throwing the reason.
-template <class Result, class Action>
-Result serve(Request request, Result if_declined, Action action) noexcept {
-    try {
-        const Result result = action();
-        count_served(request);
-        return result;
-    } catch (const std::exception &reason) {
-        count_declined(request, reason.what());
-        return if_declined;
-    }
-}
 
 } // namespace preload

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
-// The ways to open /proc/kallsyms. The real file is always opened first, so the kernel decides who
-// may, and the descriptor has the number and the flags that the program expects.
+// The ways to open a file that we serve. The real one is always opened first, so the kernel decides
+// who may, and the descriptor has the number and the flags that the program expects.
 #include "run/hooks/adapter_lock.hpp"
 #include "run/hooks/original.hpp"
 
@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <fcntl.h>
+#include <optional>
 
 namespace preload {
 
@@ -45,10 +46,21 @@ constinit Original<decltype(hook_openat_2)> original_openat64_2("__openat64_2");
       original_open64_2, original_openat_2, original_openat64_2);
 }
 
+// Tools find tracefs in several places, so its files are known by their last name alone.
+std::optional<ksr::ServedFile> served_file_at(const char *path) {
+    if (std::strcmp(path, "/proc/kallsyms") == 0)
+        return ksr::ServedFile::kallsyms;
+    const char *slash = std::strrchr(path, '/');
+    for (const auto file : {ksr::ServedFile::functions, ksr::ServedFile::function_addresses})
+        if (ksr::name_of(file) == (slash ? slash + 1 : path))
+            return file;
+    return std::nullopt;
+}
+
 int opened(const char *path, int fd) {
-    if (fd >= 0 && std::strcmp(path, "/proc/kallsyms") == 0)
+    if (const std::optional<ksr::ServedFile> file = fd >= 0 ? served_file_at(path) : std::nullopt)
         if (const AdapterLock adapters; adapters)
-            adapters->replace_kallsyms(fd);
+            adapters->replace_with_copy(*file, fd);
     return fd;
 }
 
