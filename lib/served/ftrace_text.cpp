@@ -99,11 +99,11 @@ bool has_lines_of_other_modules(std::string_view text, const ModuleSet &set) {
     for (const ModuleSet::Entry &module : set.modules)
         names.insert(module.name);
     // A module's records are listed before its symbols are, with no name and no distance.
-    const std::string nameless = std::string(invalid_record_name) + '0';
     while (!text.empty()) {
         std::string_view line = take_until(text, '\n');
-        if (words::skip_back(line, "]") ? !names.contains(line.substr(line.rfind('[') + 1))
-                                        : line.ends_with(nameless))
+        if (words::skip_back(line, "]")
+                ? !names.contains(line.substr(line.rfind('[') + 1))
+                : words::skip_back(line, "0") && line.ends_with(invalid_record_name))
             return true;
     }
     return false;

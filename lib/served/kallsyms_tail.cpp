@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "served/kallsyms_tail.hpp"
 
+#include "live/ebpf/loading.hpp"
 #include "served/kallsyms_line.hpp"
 
 namespace ksr {
 namespace {
 
-uint64_t read_pointer(KernelMemory &memory, uint64_t address, Btf::Member member) {
+uint64_t read_member(KernelMemory &memory, uint64_t address, Btf::Member member) {
     return KernelStruct(memory, address + member.offset, member.size, std::endian::native)
         .number({0, member.size});
 }
@@ -30,7 +31,9 @@ KallsymsTail::KallsymsTail(KernelMemory &memory, const Btf &btf)
            variable_address(memory, "bpf_jit_kallsyms"),
            {btf, "bpf_ksym", "lnode"},
            btf.required_member("bpf_ksym", "start"),
-           btf.required_member("bpf_ksym", "name")} {
+           btf.required_member("bpf_ksym", "name"),
+           btf.required_member("bpf_prog_aux", "ksym"),
+           btf.required_member("bpf_prog_aux", "refcnt")} {
     if (memory.address_of("mod_tree") != 0 && btf.size_of("ftrace_mod_map"))
         freed_init_ = {variable_address(memory, "ftrace_mod_maps"),
                        {btf, "ftrace_mod_map", "list"},
@@ -90,7 +93,7 @@ void KallsymsTail::put_kprobe_lines(Output &output, KernelMemory &memory) const 
         pages.list.walk(memory, cache + pages.first_page.offset,
                         [&](uint64_t, const KernelStruct &page) {
                             if (name.empty())
-                                name = read_string(memory, read_pointer(memory, cache, pages.name));
+                                name = read_string(memory, read_member(memory, cache, pages.name));
                             put_kallsyms_line(output, {page.number(pages.address), name, 't'},
                                               "__builtin__kprobes");
                         });
@@ -102,9 +105,13 @@ void KallsymsTail::put_bpf_lines(Output &output, BpfMemory &copier) const {
         return;
     const uint64_t own = copier.program_address();
     GuardedMemory memory(copier, {bpf_.tree, read_sequence(copier, bpf_.tree)});
-    bpf_.list.walk(memory, bpf_.head, [&](uint64_t, const KernelStruct &symbol) {
-        if (const uint64_t address = symbol.number(bpf_.address); address != own)
-            put_kallsyms_line(output, {address, symbol.text(bpf_.name), 't'}, "bpf");
+    bpf_.list.walk(memory, bpf_.head, [&](uint64_t at, const KernelStruct &symbol) {
+        const Row row{symbol.number(bpf_.address), symbol.text(bpf_.name), 't'};
+        const bool is_closed =
+            is_own_program(row.name) &&
+            read_member(memory, at - bpf_.symbol_in_program.offset, bpf_.references) == 0;
+        if (row.address != own && !is_closed)
+            put_kallsyms_line(output, row, "bpf");
     });
 }
 

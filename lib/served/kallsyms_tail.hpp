@@ -16,7 +16,8 @@ class KallsymsTail {
 public:
     KallsymsTail(KernelMemory &memory, const Btf &btf);
 
-    // It leaves out the copier's own program, which is gone before a tool reads the text.
+    // It leaves out the copier's program, and those of ksymres that have been closed. The kernel
+    // lists a program for a moment after that, and they are only there because of the copying.
     // Throws TornRead if the lists do not hold still.
     std::string read(BpfMemory &copier) const;
 
@@ -37,6 +38,7 @@ private:
         uint64_t head, tree, hardened, listed;
         KernelList list;
         Member address, name;
+        Member symbol_in_program, references; // both in struct bpf_prog_aux
     };
     struct KprobePages {
         std::array<uint64_t, 2> caches; // zero for one that the kernel lacks

@@ -61,7 +61,7 @@ const Btf &RunningKernel::btf() {
 
 const std::vector<Row> &RunningKernel::core_symbols() {
     if (!core_) {
-        // Its programs must be gone before the kernel's list of them is read.
+        // Its programs must be closed before the kernel's list of them is read.
         BpfMemory memory;
         UnpackedKallsyms core = read_kallsyms(memory, memory.vmcoreinfo(), running_target());
         if (core.address_of("_stext") != memory.address_of("_stext"))
