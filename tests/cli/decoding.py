@@ -18,7 +18,7 @@ def fields_of(kernel: TinyKernel) -> dict[str, str | int]:
             "decimal": f"start_kernel+{offset}", "a": f"{address:x}", "d": address, "o": offset,
             "slid": f"{address + SLIDE:x}", "m": kernel.module.return_frame("zed_read"),
             "m_short": kernel.module.return_frame("zed_read").split("/")[0],
-            "id": kernel.module.build_id}
+            "start": f"{address - offset:x}", "id": kernel.module.build_id}
 
 
 def taint_line(release: str, build_id: str = "") -> str:

@@ -5,6 +5,7 @@ import os
 import struct
 
 import pytest
+from made_kernels import Kernel
 
 
 def explain(ksymres, *args, status=None, stdin=""):
@@ -88,6 +89,42 @@ def test_arm64_text_shows_the_layout_and_names_a_signed_pointer(ksymres, symbols
                              "ffff000004a1c0c8", "12a4800008010110")
     assert direct["kind"] == "direct-map"
     assert signed["kind"] == "non-canonical" and signed["description"].endswith("one+0x10/0x100")
+
+
+@pytest.mark.parametrize("text_start, kind", [
+    (0xffffffc008010000, "non-canonical"), (0xffffff8008081000, "non-canonical"),
+    (0xffffe00008010000, "unknown"), (0xffff800008010000, "direct-map")])
+def test_arm64_addresses_need_not_have_48_bits(ksymres, tmp_path, text_start, kind):
+    (tmp_path / "map").write_text(f"{text_start:x} T _stext\n{text_start + 256:x} T _etext\n")
+    kernel, user = explain(ksymres, "--kallsyms", tmp_path / "map", "--machine", "aarch64",
+                           "ffff000004a1c0c8", "ffff12345678")
+    assert kernel["kind"] == kind
+    assert (user["kind"] == "non-canonical") == (kind == "non-canonical")
+    assert ("only if addresses have 48 bits" in user["description"]) == (kind == "unknown")
+
+
+class KernelWithNoTypes(Kernel):
+    """Its BTF is empty, so none of its allocators can be read."""
+
+    def add_table(self):
+        names = {"zed_10": "__start_BTF", "zed_20": "__stop_BTF", "zed_30": "init_uts_ns"}
+        self.rows = [(address, kind, names.get(name, name)) for address, kind, name in self.rows]
+        self.rows += [(self.start + 0x800000, "D", "__init_begin"),
+                      (self.start + 0x900000, "D", "__init_end")]
+        at = next(row[0] for row in self.rows if row[2] == "__start_BTF") - self.start
+        self.image[at:at + 25] = self.pack("HBB5IB", 0xeb9f, 1, 0, 24, 0, 0, 0, 1, 0)
+        super().add_table()
+
+
+def test_only_what_was_searched_is_ruled_out(ksymres, tmp_path):
+    ppc64 = 21
+    kernel = KernelWithNoTypes(machine=ppc64, start=0xc000000000000000)
+    (tmp_path / "dump").write_bytes(kernel.dump())
+    heap, init = explain(ksymres, "--vmcore", tmp_path / "dump", "c000000004a1c0c8",
+                         "c000000000800010", status=1)
+    assert "no allocation" not in heap["description"] + init["description"]
+    assert "slabs" in heap["description"].split("could not be searched")[1]
+    assert "init memory" in init["description"]
 
 
 def test_text_and_exit_statuses(ksymres):

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """`decode --explain` on made-up reports. tests/boots/explain has real ones."""
 import functools
+import re
 import struct
 import textwrap
 
@@ -127,10 +128,11 @@ def test_code_of_another_architecture_is_told_of(ksymres):
     assert "ud2" not in result.stdout and "only below the RIP: line" in result.stderr
 
 
-def test_missing_debug_files_take_two_lines_unless_some_were_named(ksymres, image, tmp_path):
+def test_missing_debug_files_are_told_briefly_unless_some_were_named(ksymres, image, tmp_path):
     command = "decode", "--explain", "--vmlinux", image
     text = "\n".join(report(RIP)) + "\n"
-    headline, advice = ksymres(*command, stdin=text).stderr.splitlines()
+    headline, advice, for_module = ksymres(*command, stdin=text).stderr.splitlines()
+    assert ".ko of zed" in for_module
     assert "no source lines for the kernel" in headline and f"linux-image-{RELEASE}-dbg" in advice
     assert "looked in" in ksymres(*command, "--debug-dir", tmp_path, stdin=text).stderr
 
@@ -210,3 +212,90 @@ def test_a_snapshot_gives_the_slide_beside_an_image(ksymres, image, tmp_path):
     lines = added(ksymres, report(RIP), "--vmlinux", image, "--snapshot", snapshot)
     assert any(line.startswith("slide:") and "the snapshot" in line for line in lines), lines
     assert any(line.startswith("RAX") and "zed_7+0x4" in line for line in lines), lines
+
+
+def listing(ksymres, content, offset=0x40, above=()):
+    lines = added(ksymres, [*above, f"RIP: 0010:zed+{offset:#x}/0x90 [zed]", "Code: " + content])
+    return [re.sub(r"^(=> )?\S+( [0-9a-f]{2})+ ", r"\1", line) for line in lines]
+
+
+NOPS = "90 " * 14
+
+
+@pytest.mark.parametrize("content, expected", [
+    # A breakpoint has replaced the first byte of a jump, or of a five-byte nop.
+    ("90 85 c0 cc <70> 48 c7 44 24 20 00 00 00 00", ["nop", "testl %eax, %eax", "=> int3"]),
+    ("cc 70 48 c7 44 24 20 00 00 00 00 <0f> 0b", ["=> ud2"]),
+    ("90 <0f> 0b cc 70 48 c7 44", ["nop", "=> ud2", "int3"]),
+    ("c3 cc <0f> 0b", ["retq", "int3", "=> ud2"]),
+    ("c3 cc cc cc <0f> 0b", ["retq", "int3", "int3", "int3", "=> ud2"]),
+    ("67 0f b9 40 16 <0f> 0b", ["ud1", "=> ud2"]),
+    # Capstone 4 does not know this instruction, so where the next one starts is not known.
+    ("c4 e2 79 50 c1 50 <0f> 0b", ["=> ud2"]),
+])
+def test_only_instructions_that_are_certain_are_shown(ksymres, content, expected):
+    assert listing(ksymres, NOPS + content) == expected
+
+
+def test_a_breakpoint_at_the_start_of_a_function_is_no_padding(ksymres):
+    assert listing(ksymres, NOPS + "c3 cc cc cc <1f> 44 00 00 55", offset=1) == ["=> int3"]
+    assert listing(ksymres, NOPS + "c3 cc <70> 48", above=["Oops: int3: 0000 [#1]"]) == [
+        "retq", "=> int3"]
+
+
+def test_the_atomics_of_arm64(ksymres):
+    atomics = {"b8e10002": "ldaddal w1, w2, [x0]", "b821001f": "stadd w1, [x0]",
+               "f86133ff": "stsetl x1, [sp]", "38a18062": "swpab w1, w2, [x3]",
+               "c8e1fc62": "casal x1, x2, [x3]", "48a17c62": "cash w1, w2, [x3]",
+               "48207c82": "casp x0, x1, x2, x3, [x4]"}
+    lines = added(ksymres, ["pc : zed+0x40/0x90 [zed]", f"Code: {' '.join(atomics)} (d503201f)"])
+    assert [line.split(" ", 2)[1:] for line in lines[:-1]] == [*map(list, atomics.items())]
+
+
+FAULTS = {
+    "x86-64": (["BUG: kernel NULL pointer dereference, address: 0000000000000018",
+                "RIP: 0010:zed+0x40/0x90 [zed]", f"Code: {NOPS}<49> 8b 40 18",
+                "RAX: 0000000000000003 RBX: 00007f1234567000 RCX: fffffffffffffff4",
+                "R08: 0000000000000000 R09: 0000000000000001 R10: 0000000000000002"],
+               "through R08; R08 holds NULL", ["RCX", "R08"]),
+    "arm64": (["Unable to handle kernel paging request at virtual address dead000000000108",
+               "pc : zed+0x40/0x90 [zed]", "x1 : 0000000000000001 x0 : dead000000000100",
+               "Call trace:", "Code: d503201f (f9400400)"],
+              "through x0; x0 holds LIST_POISON1: the next pointer of a deleted list entry", ["x0"]),
+}
+
+
+@pytest.mark.parametrize("machine", FAULTS)
+def test_the_cause_comes_first_and_plain_numbers_are_left_out(ksymres, machine):
+    text, cause, registers = FAULTS[machine]
+    lines = added(ksymres, text)
+    assert lines[0] == "cause: an access in zed+0x40 [zed] " + cause
+    assert re.findall(r"^(R\w\w|x\d+): ", "\n".join(lines), re.MULTILINE) == registers
+
+
+def test_a_register_that_does_not_give_the_address_is_not_blamed(ksymres):
+    text = [line.replace("R08: 00000", "R08: 00001") for line in FAULTS["x86-64"][0]]
+    assert added(ksymres, text)[0] == "address: NULL + 0x18"
+
+
+def test_a_report_may_lie_across_two_blocks(ksymres, tmp_path):
+    text = "\n".join([*FAULTS["x86-64"][0], "---[ end trace 0000000000000000 ]---", "x" * 300, ""])
+    (tmp_path / "log").write_text(text * 2000)
+    assert ksymres("decode", "--explain", tmp_path / "log").stdout.count("cause: ") == 2000
+
+
+@pytest.mark.parametrize("cr4, words", [("00000000003716f0", "in the kernel's address space"),
+                                        ("00000000003706f0", "non-canonical, so not an address")])
+def test_cr4_shows_the_paging_mode(ksymres, cr4, words):
+    lines = added(ksymres, ["BUG: unable to handle page fault for address: ff11000004a1c0c8",
+                            "RIP: 0010:zed+0x40/0x90 [zed]", "RAX: ff11000004a1c0c8",
+                            f"CR2: ff11000004a1c0c8 CR3: 000000007e3c4000 CR4: {cr4}"])
+    assert (lines[0], lines[2]) == (f"address: {words}", f"RAX: {words}")
+
+
+@pytest.mark.parametrize("bits, words", [(39, "non-canonical"), (48, "a user-space address")])
+def test_arm64_tells_the_size_of_its_addresses(ksymres, bits, words):
+    lines = added(ksymres, [
+        "Unable to handle kernel paging request at virtual address 0000ffff12345678",
+        f"user pgtable: 4k pages, {bits}-bit VAs, pgdp=0000000101234000"])
+    assert lines[0].split(",")[0] == f"address: {words}"

@@ -66,6 +66,7 @@ SAMPLES = [
     ("lockdep", " ... key      at: [<{a}>] {f}\n #0: " + SP + " (&a){{+.+.}}-{{3:3}}, at: {f}",
      "c"),
     ("lockdep", "hardirqs last  enabled at (12): [<{a}>] {f}", "c"),
+    ("preemption checks", "caller is {f}", "c"),
     ("SLUB", "Allocated in {f} age=1 cpu=0 pid=7\nFreed in {f} age=1", "cc"),
     ("kretprobe events", " sh-7 [001] 1.5: zed: ({f} <- callee) arg1=0x0", "c"),
     ("kprobe events", " sh-7 [001] 1.5: zed: ({f})", "e"),
@@ -98,6 +99,13 @@ SAMPLES = [
     ("BCC", "    [unknown]\n    {short}\n\n    {a} start_kernel\n    {a} start_kernel", "cec"),
     ("SystemTap", " 0x{a} : {f} [kernel]\n 0x{a} : {f} [kernel]", "ec"),
     ("gdb", "   0x{a} <{decimal}>:\tnop", "e"),
+    ("blazesym", "{a}: start_kernel @ 0x{start}+{o:#x} init/main.c:3:1\n"
+                 "                  inner @ a.h:1 [inlined]\n"
+                 "{a}: start_kernel @ 0x{start}+{o:#x}", "cc"),
+    ("Tetragon", "Kernel:\n   0x{a}: {short}\n   0x0: {short}", "cc"),
+    ("a kernel with line tables", "RIP: 0010:{f} (init/main.c:3)\n {f} (a.c:1) (P)\n"
+                                  " {f} (a.c:1) (L)\nWARNING: {f} (a.c:1), CPU#1: sh/7", "eece"),
+    ("a kernel with line tables", " sh-7 [001] 1.5: {f} (a.c:1) <-{f} (a.c:1)", "ec"),
     ("perf with no stacks", "  sh 7 1.5: cycles:     {a} {short} ([kernel.kallsyms])\n" * 2, "ee"),
     ("perf with inlined calls", "\t{a} inner+0x1 (inlined)\n\t{a} {short} (/a/vmlinux)", "e"),
 ]

@@ -13,6 +13,8 @@ BUILDS = {"released": RELEASED / "build", "today": Path(os.environ["KSYMRES_BUIL
 
 # Tests of the release that held a wrong result, and what is right.
 CORRECTED = {
+    "test_explain_reports.py::test_missing_debug_files_take_two_lines_unless_some_were_named":
+        "an out-of-tree module gets advice of its own, on a third line",
     "test_resolve.py::test_bad_usage[arguments9-unexpected argument 'b']":
         "annotate reads several files",
     "test_decode.py::test_what_is_no_kernel_frame_is_left_alone": "the journal's JSON is decoded",

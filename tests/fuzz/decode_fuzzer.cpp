@@ -13,7 +13,7 @@ namespace {
 
 void check_frames(ksr::FrameScanner &scanner, std::string_view line) {
     std::vector<ksr::TextFrame> frames;
-    scanner.scan(line, frames);
+    scanner.scan(line, ksr::message_of(line), frames);
     for (const ksr::TextFrame &frame : frames) {
         fuzz::check(frame.column < line.size() &&
                     line.substr(frame.column).starts_with(frame.name));
@@ -24,14 +24,14 @@ void check_frames(ksr::FrameScanner &scanner, std::string_view line) {
 
 // With its frames added, a record must still be the same record.
 void check_record(std::string_view line) {
-    std::optional<ksr::tool::SymbolRecord> record;
+    std::optional<ksr::SymbolRecord> record;
     try {
-        record = ksr::tool::SymbolRecord::parse(line);
+        record = ksr::SymbolRecord::parse(line);
     } catch (const std::invalid_argument &) {
     }
     if (!record)
         return;
-    const auto again = ksr::tool::SymbolRecord::parse(record->opening() + ",\"frames\":null}");
+    const auto again = ksr::SymbolRecord::parse(record->opening() + ",\"frames\":null}");
     fuzz::check(again && again->symbol().offset == record->symbol().offset &&
                 again->symbol().name_length == record->symbol().name_length);
 }

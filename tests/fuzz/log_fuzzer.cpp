@@ -26,7 +26,7 @@ void check_entries(std::string_view original, const ksr::Target &target) {
     }
     fuzz::check(copy == original);
     auto frame = reader.frames.begin();
-    for (const auto &[text, frame_count] : reader.lines)
+    for (const auto &[text, message, frame_count] : reader.lines)
         for (size_t i = 0; i < frame_count; ++i, ++frame)
             fuzz::check(frame->start <= frame->column && frame->column < frame->end &&
                         frame->end <= text.size() &&

@@ -27,9 +27,7 @@ struct FinderInputs {
 
 std::unique_ptr<AllocationFinder> make_trampoline_finder(const FinderInputs &inputs);
 std::unique_ptr<AllocationFinder> make_per_cpu_finder(const FinderInputs &inputs);
-// A kernel has its stacks in the direct map, or else in vmalloc areas.
-std::unique_ptr<AllocationFinder> make_direct_stack_finder(const FinderInputs &inputs);
-std::unique_ptr<AllocationFinder> make_vmalloc_stack_finder(const FinderInputs &inputs);
+std::unique_ptr<AllocationFinder> make_stack_finder(const FinderInputs &inputs);
 std::unique_ptr<AllocationFinder> make_vmalloc_finder(const FinderInputs &inputs);
 // Struct pages, and the direct map with its slabs.
 std::unique_ptr<AllocationFinder> make_page_finder(const FinderInputs &inputs);

@@ -5,7 +5,7 @@
 
 namespace ksr {
 
-// Ways to a kernel's records that need no symbol. Each gives zero if it has no answer.
+// What the running host tells of its kernel with no symbol. Each gives zero if it has no answer.
 struct HostHints {
     // The address of any struct module.
     uint64_t (*any_module)() = [] { return uint64_t{0}; };

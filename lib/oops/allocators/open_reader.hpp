@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 //
-// Each throws an Error that says why the records are not to be had.
+// Each throws an Error that says why the kernel's structs cannot be read.
 #pragma once
 
 #include "oops/allocators/struct_reader.hpp"

@@ -14,6 +14,14 @@ public:
     Finding find(uint64_t address) override {
         if (task_of_stack_.empty())
             list_tasks();
+        Finding found = find_listed(address);
+        if (!found && !is_complete_)
+            throw Unreadable();
+        return found;
+    }
+
+private:
+    Finding find_listed(uint64_t address) {
         auto listed = task_of_stack_.upper_bound(address);
         if (listed == task_of_stack_.begin())
             return std::nullopt;
@@ -41,7 +49,6 @@ public:
         return found;
     }
 
-private:
     Field member(const char *name) { return reader_.field("task_struct", name); }
 
     uint64_t stack_size(uint64_t task) {
@@ -75,35 +82,25 @@ private:
                 if (const uint64_t idle = reader_.word(idle_tasks + cpu.offset))
                     add(idle);
         // A walk breaks off where a process ends at that moment.
-        for (int attempts = 3;; --attempts) {
+        for (int attempts = 3; attempts != 0 && !is_complete_; --attempts) {
             try {
-                return reader_.visit_list(first + member("tasks").offset, member("tasks"),
-                                          add_process);
+                reader_.visit_list(first + member("tasks").offset, member("tasks"), add_process);
+                is_complete_ = true;
             } catch (const Unreadable &) {
-                if (attempts == 1)
-                    return;
+                // The tasks that were found still count.
             }
         }
     }
 
     StructReader &reader_;
     std::map<uint64_t, uint64_t> task_of_stack_;
+    bool is_complete_ = false;
 };
-
-std::unique_ptr<AllocationFinder> make_if(bool are_vmalloc_areas, StructReader &reader) {
-    if (reader.find_field("task_struct", "stack_vm_area").has_value() != are_vmalloc_areas)
-        throw Unreadable();
-    return std::make_unique<StackFinder>(reader);
-}
 
 } // namespace
 
-std::unique_ptr<AllocationFinder> make_direct_stack_finder(const FinderInputs &inputs) {
-    return make_if(false, inputs.reader);
-}
-
-std::unique_ptr<AllocationFinder> make_vmalloc_stack_finder(const FinderInputs &inputs) {
-    return make_if(true, inputs.reader);
+std::unique_ptr<AllocationFinder> make_stack_finder(const FinderInputs &inputs) {
+    return std::make_unique<StackFinder>(inputs.reader);
 }
 
 } // namespace ksr

@@ -36,6 +36,7 @@ public:
 
     // If not, address_of() has only the variables that are exported or in VMCOREINFO.
     bool has_data_symbols();
+    const Target &target() const { return target_; }
     const Btf &types() const { return types_; }
 
     // These give zero or nothing for what the kernel lacks.
@@ -43,6 +44,9 @@ public:
     std::optional<Field> find_field(const std::string &type, const std::string &member);
     std::optional<uint64_t> find_constant(const std::string &name);
     std::optional<uint64_t> info_number(std::string_view key) const { return info_.number(key); }
+    std::optional<std::string> bytes(uint64_t address, size_t size) {
+        return memory_->read_bytes(address, size);
+    }
 
     // The rest throw Unreadable.
     uint64_t require(const std::string &symbol);

@@ -2,6 +2,7 @@
 //
 // The areas of /proc/vmallocinfo, which hashes their addresses.
 #include "oops/allocators/finders.hpp"
+#include "oops/arch/oops_format.hpp"
 
 namespace ksr {
 namespace {
@@ -74,6 +75,19 @@ private:
         return std::nullopt;
     }
 
+    // An area can outlive the module that made it, and other code can take that module's place.
+    std::string name_of_caller(uint64_t address) {
+        const Symbol symbol = names_.symbol_at(address);
+        if (symbol.status == KSYMRES_STATUS_CORE)
+            return symbol_text(symbol);
+        const OopsFormat *format = oops_format_of(reader_.target());
+        if (symbol.status != KSYMRES_STATUS_MODULE || !format)
+            return "";
+        const auto code =
+            reader_.bytes(address - OopsFormat::longest_call, OopsFormat::longest_call);
+        return code && format->call_at_end(*code) ? symbol_text(symbol) : "";
+    }
+
     Finding describe(uint64_t area, Range range, uint64_t address) {
         const auto member = [&](const char *name) { return reader_.field("vm_struct", name); };
         // The areas of vm_map_ram() have none.
@@ -94,7 +108,7 @@ private:
         const char *what = flags & vm_ioremap ? "an ioremap"
                            : flags & vm_map   ? "a vmap"
                                               : "a vmalloc";
-        const std::string by = names_.text_at(caller);
+        const std::string by = name_of_caller(caller);
         Explanation found{KSYMRES_KIND_VMALLOC,
                           (range.contains(address) ? "offset " + hex(address - range.start) + " in "
                                                    : "in the guard page after ") +

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "oops/arch/machine.hpp"
+#include "oops/arch/oops_format.hpp"
 
 namespace ksr {
 namespace {
@@ -27,20 +28,32 @@ const Machine &machine_of(const Target &target) {
                                         .outside_kernel = outside_64_bit_kernel};
     if (target.word_size == 4)
         return any_32_bit;
-    switch (target.architecture) {
-    case Architecture::x86:
-        return x86_64_machine;
-    case Architecture::arm:
-        return arm64_machine;
-    case Architecture::riscv:
-        return riscv64_machine;
-    case Architecture::powerpc:
-        return powerpc64_machine;
-    case Architecture::s390:
-        return s390_machine;
-    default:
-        return any_64_bit;
-    }
+    for (const auto *each = Registered<Machine>::first; each; each = each->next)
+        if (each->entry.architecture == target.architecture)
+            return each->entry;
+    return any_64_bit;
+}
+
+std::span<const OopsFormat *const> oops_formats() {
+    static const auto formats = [] {
+        std::vector<const OopsFormat *> all;
+        for (const auto *each = Registered<OopsFormat>::first; each; each = each->next)
+            all.push_back(&each->entry);
+        return all;
+    }();
+    return formats;
+}
+
+const OopsFormat *oops_format_of(const Target &target) {
+    for (const OopsFormat *format : oops_formats())
+        if (target.is(format->target.architecture, format->target.word_size))
+            return format;
+    return nullptr;
+}
+
+Explanation depending_on_paging(Explanation found) {
+    found.depends_on_paging = true;
+    return found;
 }
 
 Explanation user_address() {

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 //
-// What explaining a value needs to know of an architecture. Each has a file in arch/.
+// The address space of a 64-bit architecture. Each defines a Registered<Machine>.
 #pragma once
 
 #include "core/target.hpp"
+#include "oops/arch/registered.hpp"
 #include "oops/pointer/explanation.hpp"
 
 namespace ksr {
@@ -25,6 +26,7 @@ struct MemoryLayout {
 };
 
 struct Machine {
+    Architecture architecture = Architecture::unknown;
     // CONFIG_ILLEGAL_POINTER_VALUE, which the kernel adds to its poison pointers.
     uint64_t poison_base = 0;
 
@@ -32,8 +34,8 @@ struct Machine {
     Finding (*outside_kernel)(uint64_t value, const AddressSpace &) = nullptr;
     // For a kernel address in a range that is the same in every boot.
     Finding (*fixed_range)(uint64_t address, const AddressSpace &) = nullptr;
-    // Removes what the processor ignores in a pointer.
-    uint64_t (*untagged)(uint64_t value) = nullptr;
+    // Removes what the processor ignores in a pointer, as far as the address size is known.
+    uint64_t (*untagged)(uint64_t value, const AddressSpace &) = nullptr;
 
     unsigned (*virtual_bits)(StructReader &) = nullptr;
     // The same for the running kernel, with no privilege.
@@ -43,10 +45,9 @@ struct Machine {
 
 const Machine &machine_of(const Target &target);
 
-extern const Machine x86_64_machine, arm64_machine, riscv64_machine, powerpc64_machine,
-    s390_machine;
-
 Explanation user_address();
 Explanation non_canonical_address();
+// For a value whose meaning depends on an address size that is not known.
+Explanation depending_on_paging(Explanation found);
 
 } // namespace ksr

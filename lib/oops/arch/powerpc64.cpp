@@ -15,7 +15,8 @@ Finding outside_kernel(uint64_t value, const AddressSpace &) {
 } // namespace powerpc64
 } // namespace
 
-const Machine powerpc64_machine{.poison_base = 0x5deadbeef0000000,
-                                .outside_kernel = powerpc64::outside_kernel};
+const Registered<Machine> powerpc64_machine({.architecture = Architecture::powerpc,
+                                             .poison_base = 0x5deadbeef0000000,
+                                             .outside_kernel = powerpc64::outside_kernel});
 
 } // namespace ksr

@@ -19,7 +19,8 @@ Finding outside_kernel(uint64_t value, const AddressSpace &) {
 } // namespace riscv64
 } // namespace
 
-const Machine riscv64_machine{.poison_base = 0xdead000000000000,
-                              .outside_kernel = riscv64::outside_kernel};
+const Registered<Machine> riscv64_machine({.architecture = Architecture::riscv,
+                                           .poison_base = 0xdead000000000000,
+                                           .outside_kernel = riscv64::outside_kernel});
 
 } // namespace ksr

@@ -4,6 +4,7 @@
 namespace ksr {
 
 // The kernel has an address space of its own, so any value may be its address, or a user's.
-const Machine s390_machine{.poison_base = 0xdead000000000000};
+const Registered<Machine> s390_machine({.architecture = Architecture::s390,
+                                        .poison_base = 0xdead000000000000});
 
 } // namespace ksr

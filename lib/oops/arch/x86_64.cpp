@@ -25,9 +25,10 @@ Finding outside_kernel(uint64_t value, const AddressSpace &space) {
     if (is_canonical(value, space.virtual_bits ? space.virtual_bits : four_levels))
         return is_high ? Finding() : user_address();
     if (space.virtual_bits == 0 && is_canonical(value, five_levels))
-        return Explanation{KSYMRES_KIND_UNKNOWN,
-                           std::string("non-canonical with 4-level paging, and a ") +
-                               (is_high ? "kernel" : "user-space") + " address with 5-level"};
+        return depending_on_paging(
+            {KSYMRES_KIND_UNKNOWN, std::string("non-canonical with 4-level paging, and a ") +
+                                       (is_high ? "kernel" : "user-space") +
+                                       " address with 5-level"});
 
     // KASAN checks a pointer's shadow first, so that is where a bad pointer faults.
     constexpr Range kasan_shadow{0xdffffc0000000000, uint64_t{1} << 61};
@@ -113,11 +114,12 @@ std::optional<MemoryLayout> layout(StructReader &reader) {
 } // namespace x86_64
 } // namespace
 
-const Machine x86_64_machine{.poison_base = x86_64::poison_base,
-                             .outside_kernel = x86_64::outside_kernel,
-                             .fixed_range = x86_64::fixed_range,
-                             .virtual_bits = x86_64::virtual_bits,
-                             .running_virtual_bits = x86_64::running_virtual_bits,
-                             .layout = x86_64::layout};
+const Registered<Machine> x86_64_machine({.architecture = Architecture::x86,
+                                          .poison_base = x86_64::poison_base,
+                                          .outside_kernel = x86_64::outside_kernel,
+                                          .fixed_range = x86_64::fixed_range,
+                                          .virtual_bits = x86_64::virtual_bits,
+                                          .running_virtual_bits = x86_64::running_virtual_bits,
+                                          .layout = x86_64::layout});
 
 } // namespace ksr

@@ -5,6 +5,7 @@
 #include "source/symbolizer.hpp"
 
 #include <algorithm>
+#include <sys/klog.h>
 #include <utility>
 
 namespace ksr {
@@ -23,6 +24,15 @@ std::string describe(const NamedAddress &named) {
            (named.offset ? '+' + hex(*named.offset) : "");
 }
 
+// Empty if the caller may not read it.
+std::string read_running_log() {
+    constexpr int read_all = 3, buffer_size = 10;
+    // Each line gains a prefix as it is read.
+    std::string log(2 * std::clamp(klogctl(buffer_size, nullptr, 0), 0, 256 << 20), '\0');
+    log.resize(std::max(klogctl(read_all, log.data(), log.size()), 0));
+    return log;
+}
+
 } // namespace
 
 std::string advice_for(const Boot &boot) {
@@ -30,22 +40,58 @@ std::string advice_for(const Boot &boot) {
            (boot.kernel_offset ? ' ' + hex(boot.kernel_offset->slide) : "");
 }
 
-void BootMatch::resolve(std::span<const uint64_t> addresses, std::vector<ksymres_symbol> &symbols,
-                        unsigned flags) const {
-    if (evidence != none && shift == 0 && !core_only)
-        return resolver->resolve(addresses, symbols, flags);
+size_t BootMatch::resolve(std::span<const uint64_t> addresses, std::vector<ksymres_symbol> &symbols,
+                          unsigned flags) const {
+    if (evidence != none && shift == 0 && !core_only) {
+        resolver->resolve(addresses, symbols, flags);
+        return 0;
+    }
     std::vector<uint64_t> shifted(addresses.begin(), addresses.end());
     for (uint64_t &address : shifted)
         address -= shift;
-    if (evidence == none)
+    if (evidence == none && !may_guess)
         symbols.assign(addresses.size(), {});
     else
         resolver->resolve(shifted, symbols, flags);
+    size_t withheld = 0;
     for (size_t i = 0; i < symbols.size(); ++i) {
-        if (symbols[i].status != KSYMRES_STATUS_CORE)
-            symbols[i] = {};
-        symbols[i].address = addresses[i];
+        ksymres_symbol &symbol = symbols[i];
+        if (symbol.name && (evidence == none || symbol.status != KSYMRES_STATUS_CORE)) {
+            symbol.flags |= KSYMRES_SYMBOL_GUESSED;
+            if (!may_guess || !resolver->gives_guesses()) {
+                symbol = {};
+                withheld += may_guess;
+            }
+        }
+        symbol.address = addresses[i];
     }
+    return withheld;
+}
+
+const char *BootMatch::proof(const Boot &boot) const {
+    switch (evidence) {
+    case none:
+        return nullptr;
+    case given:
+        return "--slide";
+    case kernel_offset:
+        return "the Kernel Offset line";
+    case names:
+        return "a name beside an address";
+    case running_boot:
+        return "the running kernel, whose report this is";
+    case code:
+        return "an address in the Code: bytes";
+    case assumed:
+        break;
+    }
+    // A list of symbols does not say which boot it is of, if any.
+    const ksymres_backend backend = resolver->backend();
+    if (backend == KSYMRES_BACKEND_VMCORE || backend == KSYMRES_BACKEND_SNAPSHOT)
+        return backend == KSYMRES_BACKEND_VMCORE ? "the dump" : "the snapshot";
+    return backend == KSYMRES_BACKEND_VMLINUX && boot.is_from_kernel
+               ? "the image, which has no KASLR"
+               : nullptr;
 }
 
 BootMatcher::BootMatcher(const Symbolizer &resolver, bool slide_is_given)
@@ -142,6 +188,61 @@ BootMatch BootMatcher::refusal(std::string why_not) const {
     return {.resolver = &resolver_, .why_not = std::move(why_not)};
 }
 
+bool BootMatcher::may_be_running(const Boot &boot) const {
+    return running_boot_ != boot.start && resolver_.source().is_running_kernel();
+}
+
+void BootMatcher::seek_in_running_log(const Boot &boot, std::string_view text) {
+    if (!may_be_running(boot))
+        return;
+    // The log grows while `dmesg -w` runs.
+    if (const time_t now = time(nullptr); std::exchange(running_log_time_, now) != now)
+        running_log_ = read_running_log();
+    if (running_log_.find(text) != std::string::npos) {
+        running_boot_ = boot.start;
+        matched_.reset();
+    }
+}
+
+void BootMatcher::seek_in_running_log(const Boot &boot, std::span<const uint64_t> addresses) {
+    if (!boot.has_messages || !may_be_running(boot))
+        return;
+    // An address that has no name may be the same in every boot. The oldest may have left the log.
+    std::vector<Symbol> symbols;
+    resolver_.resolve(addresses, symbols);
+    int tries = 8;
+    for (auto symbol = symbols.rbegin(); symbol != symbols.rend() && tries != 0; ++symbol)
+        if (symbol->name) {
+            seek_in_running_log(boot, hex(symbol->address).substr(2));
+            --tries;
+        }
+}
+
+// A System.map has them too, and no modules.
+bool BootMatcher::has_link_addresses() const {
+    return resolver_.backend() == KSYMRES_BACKEND_VMLINUX ||
+           (resolver_.kernel().text_start == x86_link_address && !resolver_.kernel().boot_id &&
+            resolver_.modules().empty());
+}
+
+BootMatch BootMatcher::for_running_kernel(const Boot &boot) {
+    // A kernel that printed its offset has panicked since.
+    if (boot.kernel_offset)
+        return {&resolver_, BootMatch::kernel_offset, 0, true};
+    if (running_boot_ == boot.start || (!boot.boot_id.empty() && resolver_.kernel().boot_id))
+        return {&resolver_, BootMatch::running_boot};
+    if (!boot.has_messages)
+        return {&resolver_, BootMatch::assumed};
+    BootMatch match =
+        may_be_randomized()
+            ? refusal("nothing shows that the text is from this boot, and another has other "
+                      "addresses; " +
+                      advice_for(boot) + ", or --guess for likely names")
+            : BootMatch{&resolver_, BootMatch::assumed, 0, true};
+    match.may_guess = true;
+    return match;
+}
+
 // All that can be told without the names.
 BootMatch BootMatcher::from_headers(const Boot &boot) {
     const ksymres_kernel &kernel = resolver_.kernel();
@@ -155,7 +256,10 @@ BootMatch BootMatcher::from_headers(const Boot &boot) {
     }
     if (const auto reason = boot.contradicts_boot(kernel))
         return refusal(*reason + "; " + advice_for(boot));
-    if (is_image && !slide_is_given_ && boot.is_from_kernel && may_be_randomized())
+    if (resolver_.source().is_running_kernel())
+        return for_running_kernel(boot);
+    if (!slide_is_given_ && (is_image ? boot.is_from_kernel : boot.has_messages) &&
+        has_link_addresses() && may_be_randomized())
         return refusal("the text has no Kernel Offset and no name beside an address, so its KASLR "
                        "slide is not known; give that boot's --snapshot or --slide, which is 0 "
                        "without KASLR");
@@ -174,7 +278,8 @@ BootMatch BootMatcher::judge(const Boot &boot) {
     const Votes votes = count_votes(boot, match.shift);
     if (!votes.misfit) {
         if (votes.weight >= Votes::enough && match.evidence <= BootMatch::assumed)
-            return {&resolver_, BootMatch::names, 0, !match};
+            return {&resolver_, BootMatch::names, 0, !match || match.core_only,
+                    false,      match.may_guess};
         return match;
     }
 
@@ -206,7 +311,7 @@ BootMatch BootMatcher::misfit_refusal(const NamedAddress &named, const Boot &boo
 
 const BootMatch &BootMatcher::match(const Boot &boot) {
     const std::pair key(boot.start, boot.version);
-    if (refused_boot_ != boot.start && std::exchange(placed_, key) != key)
+    if (refused_boot_ != boot.start && std::exchange(matched_, key) != key)
         match_ = judge(boot);
     return match_;
 }

@@ -5,12 +5,30 @@
 #include "base/failure.hpp"
 #include "base/hex.hpp"
 #include "core/address_text.hpp"
-
 #include "core/grammar.hpp"
+#include "oops/decode/log_input.hpp"
+
 #include <algorithm>
 #include <utility>
 
 namespace ksr {
+
+void Annotator::annotate_input(Input &input) {
+    const auto check = [&](std::string_view block) {
+        refuse_unless_log(input, block);
+        preview(block);
+    };
+    bool is_line_open = false;
+    input.read_with_preview(check, [&](std::string_view block) {
+        output_.put(input.starts_file() && is_line_open ? "\n" : "");
+        output_.put(input.mark());
+        annotate(block);
+        is_line_open = !block.ends_with('\n') && !block.ends_with('\r');
+        output_.flush();
+        tell_if_input_pauses(input, misses_);
+    });
+    misses_.tell();
+}
 
 void Annotator::annotate(std::string_view block) {
     block_ = block;
@@ -71,7 +89,9 @@ bool Annotator::is_named_in_text(const FoundAddress &found, const Boot &boot) {
     }
     const size_t column = address - line_.data();
     const auto frame = std::ranges::find_if(frames_, [&](const TextFrame &each) {
-        return each.start <= column && column < each.end && each.address == found.value;
+        return each.start <= column && column < each.end &&
+               (each.address == found.value ||
+                (each.follows_colon && each.address - each.offset == found.value));
     });
     if (frame == frames_.end() || frame->name.empty())
         return false;
@@ -104,10 +124,15 @@ void Annotator::annotate_boot(const Boot &boot, std::span<const FoundAddress> fo
                                      : each.value);
         }
     }
+    symbols_.seek_in_running_log(boot, addresses_);
     const BootMatch &match = symbols_.match(boot);
-    if (!match)
+    if (!match && !match.may_guess)
         return misses_.add(match.why_not, {}, found.size());
-    match.resolve(addresses_, answers_, style_.resolve_flags);
+    if (const size_t withheld = match.resolve(addresses_, answers_, style_.resolve_flags))
+        misses_.add(match ? "nothing shows that the text is from this boot, and another has its "
+                            "modules elsewhere; --guess gives likely names"
+                          : match.why_not,
+                    {}, withheld);
     for (size_t i = 0; i < raw_.size(); ++i) {
         if (!answers_[i].name)
             continue;

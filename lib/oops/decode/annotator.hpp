@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/input.hpp"
 #include "base/output.hpp"
 #include "oops/boot/boot_matcher.hpp"
+#include "oops/boot/log_timeline.hpp"
 #include "oops/decode/miss_summary.hpp"
 #include "oops/text/json_tracker.hpp"
 #include "print/symbol_style.hpp"
@@ -16,13 +18,14 @@ public:
               bool slide_is_given = false)
         : symbols_(resolver, slide_is_given), style_(style), output_(output) {}
 
+    // Copies all of the input, and then tells what was left without a name.
+    void annotate_input(Input &input);
+
     // Show it each block before annotate() gets it. The further ahead, the better: a line that
     // comes late, as Kernel Offset does, speaks for the text before it.
     void preview(std::string_view block) { timeline_.read(block); }
 
     void annotate(std::string_view block);
-
-    MissSummary &misses() { return misses_; }
 
 private:
     void annotate_boot(const Boot &boot, std::span<const FoundAddress> found);

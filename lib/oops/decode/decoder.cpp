@@ -3,7 +3,7 @@
 
 #include "base/input.hpp"
 #include "base/words.hpp"
-#include "oops/text/line_prefix.hpp"
+#include "oops/decode/log_input.hpp"
 #include "print/demangle.hpp"
 #include "print/frame_writer.hpp"
 #include "print/symbol_writer.hpp"
@@ -68,6 +68,10 @@ void Decoder::read_entry() {
 }
 
 void Decoder::decode_text(string_view text, bool is_last) {
+    const string_view report =
+        text.substr(commenter_ && !is_last ? start_of_open_report(text) : text.size());
+    text.remove_suffix(report.size());
+    is_last |= !report.empty();
     // In a file, the next line is at hand. In a pipe, waiting for it needs a reason.
     const bool has_more = timeline_.length() > position_ + text.size();
     const bool is_bulk = text.size() >= 4096 && contains(text.substr(text.size() - 100), "+");
@@ -82,10 +86,10 @@ void Decoder::decode_text(string_view text, bool is_last) {
         while (!reader_.at_end() && position_ < timeline_.next_boot_start() && !must_wait());
         write_entries(boot);
     }
-    held_ = std::string(reader_.rest());
+    held_ = std::string(reader_.rest()).append(report);
 }
 
-void Decoder::decode(string_view block) {
+void Decoder::decode_block(string_view block) {
     if (held_.empty())
         decode_text(block, false);
     else
@@ -104,20 +108,52 @@ void Decoder::start_file(string_view mark) {
     mark_ = position_ == 0 ? mark : "";
 }
 
-void Decoder::finish() {
+ExitStatus Decoder::finish() {
     stop_waiting();
-    if (style_.commenter && !style_.json) {
+    if (commenter_) {
         indentation_.clear();
-        style_.commenter->finish(comments_);
+        commenter_->finish(comments_);
         write_comments();
     }
     output_.flush();
     misses_.tell();
+    return bad_records_ ? exit_bad_input : exit_ok;
+}
+
+ExitStatus Decoder::decode_log(string_view log) {
+    timeline_.read(log);
+    decode_block(log);
+    return finish();
+}
+
+ExitStatus Decoder::decode_input(Input &input) {
+    const auto preview = [&](string_view block) {
+        refuse_unless_log(input, block);
+        timeline_.read(block);
+    };
+    ContinuationWait wait;
+    try {
+        input.read_with_preview(preview, [&](string_view block) {
+            if (input.starts_file())
+                start_file(input.mark());
+            decode_block(block);
+            output_.flush();
+            if (!held_.empty() && wait.is_in_vain(input, block)) {
+                stop_waiting();
+                output_.flush();
+            }
+            tell_if_input_pauses(input, misses_);
+        });
+    } catch (const StreamError &) {
+        finish();
+        throw;
+    }
+    return finish();
 }
 
 ExitStatus Decoder::decode_argument(const std::string &argument) {
     const std::string text = argument + '\n';
-    preview(text);
+    timeline_.read(text);
     for (reader_.begin(text); !reader_.at_end();)
         read_entry();
     if (reader_.frames.empty())
@@ -125,7 +161,7 @@ ExitStatus Decoder::decode_argument(const std::string &argument) {
                       "'" + argument +
                           "' is neither a file nor a frame such as vfs_read+0x10/0x40");
     for (TextFrame &frame : reader_.frames)
-        frame.is_return_address = false;
+        frame.is_return_address = frame.is_form_unknown = false;
     // The message below takes the place of a summary.
     const MissSummary untouched = misses_;
     write_entries(timeline_.boot_at(position_ - 1));
@@ -147,6 +183,8 @@ void Decoder::write_entries(const Boot &boot) {
             frame.defect =
                 frame.defect == FrameDefect::after_cut ? FrameDefect::none : frame.defect;
         }
+    for (TextFrame &frame : frames)
+        frame.is_out_of_tree |= reader_.scanner.modules.is_out_of_tree(frame.module);
     locator_.locate(frames, boot, answers_, !style_.is_return_address);
 
     std::vector<ksymres_symbol> symbols;
@@ -160,16 +198,20 @@ void Decoder::write_entries(const Boot &boot) {
         locator_.lines_for({}).find(symbols, sources);
 
     size_t frame = 0, record = 0;
-    std::span<const LogReader::Line> rest = reader_.lines;
+    lines_.clear();
+    for (const auto &[text, message, count] : reader_.lines) {
+        lines_.push_back({text, trim_front(message), std::span(frames).subspan(frame, count),
+                          Answers(answers_).subspan(frame, count)});
+        frame += count;
+    }
+    frame = 0;
+    std::span<const DecodedLine> rest = lines_;
     for (const Entry &entry : entries_) {
-        const std::span<const LogReader::Line> lines = rest.first(entry.line_count);
-        rest = rest.subspan(entry.line_count);
         const size_t first = frame;
-        for (const LogReader::Line &line : lines)
-            for (const size_t end = frame + line.frame_count; frame < end; ++frame)
-                if (const TextFrame &each = frames[frame]; !answers_[frame].problem.empty())
-                    misses_.add(answers_[frame].problem,
-                                line.text.substr(each.start, each.end - each.start));
+        for (const DecodedLine &line : rest.first(entry.line_count))
+            for (const TextFrame &each : line.frames)
+                if (const string_view problem = answers_[frame++].problem; !problem.empty())
+                    misses_.add(problem, line.text.substr(each.start, each.end - each.start));
 
         newline_ = newline_of(entry.original);
         if (entry.kind != Entry::text)
@@ -185,8 +227,9 @@ void Decoder::write_entries(const Boot &boot) {
         } else if (entry.kind == Entry::json_object || entry.kind == Entry::json_member) {
             write_json_text(entry, Answers(answers_).subspan(first, frame - first));
         } else {
-            write_text(entry, lines, first, boot);
+            write_text(entry, rest, boot);
         }
+        rest = rest.subspan(entry.line_count);
     }
     entries_.clear();
     records_.clear();
@@ -235,22 +278,21 @@ void Decoder::write_json_text(const Entry &entry, Answers answers) {
     output_.put(entry.original.substr(value.size()));
 }
 
-void Decoder::write_text(const Entry &entry, std::span<const LogReader::Line> lines, size_t frame,
-                         const Boot &boot) {
+void Decoder::write_text(const Entry &entry, std::span<const DecodedLine> rest, const Boot &boot) {
     output_.put(std::exchange(mark_, {}));
     output_.put(entry.original);
     is_line_open_ = !entry.original.ends_with(newline_);
-    for (const LogReader::Line &line : lines) {
-        const auto frames = std::span(reader_.frames).subspan(frame, line.frame_count);
-        const Answers answers = Answers(answers_).subspan(frame, line.frame_count);
-        frame += line.frame_count;
-        for (size_t i = 0; i < frames.size(); ++i)
-            write_below(line.text, frames[i], answers[i], boot);
-        if (!style_.commenter)
+    // A record of /dev/kmsg has a whole trace on one line.
+    const auto has_frames = [](const DecodedLine &line) { return !line.frames.empty(); };
+    const bool repeats_frames = std::ranges::count_if(rest.first(entry.line_count), has_frames) > 1;
+    for (size_t index = 0; index < entry.line_count; ++index) {
+        const DecodedLine &line = rest[index];
+        for (size_t i = 0; i < line.frames.size(); ++i)
+            write_below(line.text, line.frames[i], line.answers[i], repeats_frames, boot);
+        if (!commenter_)
             continue;
-        const string_view message = message_of(line.text).text;
-        style_.commenter->comment({line.text, message, frames, answers, boot, locator_}, comments_);
-        indent_below(line.text, line.text.size() - message.size());
+        commenter_->comment(rest.subspan(index), boot, comments_);
+        indent_below(line.text, line.text.size() - line.message.size());
         write_comments();
     }
 }
@@ -281,13 +323,21 @@ void Decoder::write_comments() {
 }
 
 void Decoder::write_below(string_view line, const TextFrame &frame,
-                          const FrameLocator::Answer &answer, const Boot &boot) {
+                          const FrameLocator::Answer &answer, bool repeats_frame,
+                          const Boot &boot) {
     const ksymres_source &source = answer.source;
     const bool has_only_name = source.status == KSYMRES_SOURCE_NO_DEBUG_FILE && !frame.has_offset &&
                                answer.symbol.name && !frame.is_loose;
     if (!source.frame && !has_only_name)
         return;
-    indent_below(line, frame.column);
+    indent_below(line, repeats_frame ? 0 : frame.column);
+    if (repeats_frame) {
+        start_added_line();
+        output_.put_printable(line.substr(frame.start, frame.end - frame.start));
+        output_.put(':');
+        output_.put(newline_);
+        indentation_ += indentation_;
+    }
     if (has_only_name) {
         start_added_line();
         put_symbol(output_, answer.symbol, 0);
@@ -299,7 +349,9 @@ void Decoder::write_below(string_view line, const TextFrame &frame,
         ++count;
     for (const ksymres_source *each = &source; each; each = each->other) {
         const std::string label =
-            count > 1 ? "(" + std::to_string(++number) + " of " + std::to_string(count) + ") " : "";
+            answer.is_ambiguous ? each->other ? "(if exact) " : "(if a return address) "
+            : count > 1 ? "(" + std::to_string(++number) + " of " + std::to_string(count) + ") "
+                        : "";
         for (const ksymres_frame *at = each->frame; at; at = at->caller) {
             start_added_line();
             output_.put(label);
@@ -308,6 +360,7 @@ void Decoder::write_below(string_view line, const TextFrame &frame,
             shown.function = readable ? readable->c_str() : at->function;
             put_frame(output_, shown);
             output_.put(at->caller ? " (inlined)" : "");
+            output_.put(is_guess(answer) ? " ?" : "");
             output_.put(newline_);
             if (const std::string &release = locator_.release_of(boot); style_.source_text)
                 style_.source_text->put(output_, *at,

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "oops/decode/line_commenter.hpp"
+#include "base/input.hpp"
+#include "oops/boot/log_timeline.hpp"
 #include "oops/decode/miss_summary.hpp"
+#include "oops/decode/report_commenter.hpp"
 #include "oops/decode/symbol_record.hpp"
 #include "oops/text/log_reader.hpp"
 #include "print/source_text.hpp"
@@ -17,27 +19,21 @@ public:
         std::optional<bool> is_return_address; // overrides what the text suggests
         std::optional<SourceText> source_text;
         std::string default_release; // of the source tree, if the text names none
-        std::unique_ptr<LineCommenter> commenter;
+        bool explains = false;
     };
 
     Decoder(FrameLocator locator, Style style, Output &output)
-        : locator_(std::move(locator)), style_(std::move(style)), output_(output) {}
+        : locator_(std::move(locator)), style_(std::move(style)), output_(output) {
+        if (style_.explains)
+            commenter_.emplace(locator_);
+    }
 
-    // Each block must be previewed before it is decoded: the earlier, the better.
-    void preview(std::string_view block) { timeline_.read(block); }
-    // The mark is the file's byte order mark, if it has one.
-    void start_file(std::string_view mark);
-    // A last line that may be wrapped waits for the next block, the file's end or stop_waiting().
-    void decode(std::string_view block);
-    bool is_waiting() const { return !held_.empty(); }
-    void stop_waiting();
-    void finish();
+    // Each of these decodes a text to its end.
+    ExitStatus decode_input(Input &input);
+    ExitStatus decode_log(std::string_view log);
 
     // Answers a frame from the command line, and explains if it has no line.
     ExitStatus decode_argument(const std::string &argument);
-
-    MissSummary &misses() { return misses_; }
-    ExitStatus status() const { return bad_records_ ? exit_bad_input : exit_ok; }
 
 private:
     struct Entry : LogReader::Entry {
@@ -45,17 +41,23 @@ private:
     };
     using Answers = std::span<const FrameLocator::Answer>;
 
+    // The mark is the file's byte order mark, if it has one.
+    void start_file(std::string_view mark);
+    // A last line that may be wrapped, or a report that has not ended, waits for the next block,
+    // the file's end or stop_waiting().
+    void decode_block(std::string_view block);
+    void stop_waiting();
+    ExitStatus finish();
     void decode_text(std::string_view text, bool is_last);
     void read_entry();
     bool read_record(std::string_view body);
     void complain(const std::string &complaint);
     void write_entries(const Boot &boot);
-    void write_text(const Entry &entry, std::span<const LogReader::Line> lines, size_t frame,
-                    const Boot &boot);
+    void write_text(const Entry &entry, std::span<const DecodedLine> rest, const Boot &boot);
     void write_json_text(const Entry &entry, Answers answers);
     void write_as_json(const TextFrame &frame, const FrameLocator::Answer &answer);
     void write_below(std::string_view line, const TextFrame &frame,
-                     const FrameLocator::Answer &answer, const Boot &boot);
+                     const FrameLocator::Answer &answer, bool repeats_frame, const Boot &boot);
     void write_comments();
     void indent_below(std::string_view line, size_t column);
     void start_added_line();
@@ -63,6 +65,7 @@ private:
     FrameLocator locator_;
     Style style_;
     Output &output_;
+    std::optional<ReportCommenter> commenter_;
     MissSummary misses_{"frame got no source line", "frames got no source lines"};
     TargetQuery target_ = [this] { return locator_.target(); };
     LogTimeline timeline_{target_};
@@ -79,6 +82,7 @@ private:
     std::vector<Entry> entries_;
     std::vector<SymbolRecord> records_;
     std::vector<FrameLocator::Answer> answers_;
+    std::vector<DecodedLine> lines_;
     std::vector<std::string> comments_;
     std::string indentation_;
 };

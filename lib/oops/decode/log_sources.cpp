@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "oops/decode/log_sources.hpp"
 
+#include "core/module_name.hpp"
 #include "host/host.hpp"
 #include "lines/lines.hpp"
 #include "print/frame_writer.hpp"
@@ -55,6 +56,14 @@ std::string_view LogSources::build_id_of(std::string_view module, const Boot &bo
                                                                             : std::string_view();
 }
 
+bool LogSources::is_loaded_out_of_tree(std::string_view module, const Boot &boot) const {
+    const std::string &release = release_of(boot);
+    if (!source_.is_live() || (!release.empty() && release != kernel_release()))
+        return false;
+    const auto taints = try_read_file("/sys/module/" + kernel_spelling(module) + "/taint");
+    return taints && taints->find('O') != std::string::npos;
+}
+
 const Lines &LogSources::lines_for(const Boot &boot) {
     const std::string &release = release_of(boot);
     // A vmlinux that tells its own release serves every boot of that release, so it is opened once.
@@ -99,20 +108,20 @@ std::string LogSources::kernel_file(const Boot &boot) {
     return path.empty() ? find_boot_image(release, build_id) : path;
 }
 
-LogSources::Symbols *LogSources::image_symbols(const Boot &boot) {
-    const std::string key = release_of(boot) + ' ' + boot.build_id;
+KernelCode *LogSources::kernel_code(const Boot &boot) {
+    const std::string key = has_own_image() ? "" : release_of(boot) + ' ' + boot.build_id;
     if (const auto known = images_.find(key); known != images_.end())
         return known->second.get();
     if (images_.size() == most_kernels)
         images_.clear();
-    std::unique_ptr<Symbols> &symbols = images_[key];
+    std::unique_ptr<KernelCode> &image = images_[key];
     try {
         if (const std::string path = kernel_file(boot); !path.empty())
-            symbols = std::make_unique<Symbols>(Symbolizer({KSYMRES_BACKEND_VMLINUX, path}), false);
+            image = std::make_unique<KernelCode>(path, source_.guess);
     } catch (const Error &error) {
         warn(error.what());
     }
-    return symbols.get();
+    return image.get();
 }
 
 const BootMatch &LogSources::match_for(const Boot &boot) {
@@ -120,20 +129,21 @@ const BootMatch &LogSources::match_for(const Boot &boot) {
     const BootMatch &match = named ? named->boots.match(boot) : cannot_open_;
     if (match || !source_.is_live())
         return match;
-    Symbols *image = image_symbols(boot);
+    KernelCode *image = kernel_code(boot);
     if (!image)
         return match;
     // Nobody asked for this image, so nothing says that the addresses are those it was linked at.
-    const BootMatch &other = image->boots.match(boot);
-    const bool is_better = other.evidence == BootMatch::assumed ? boot.is_from_kernel
-                                                                : other || !other.is_other_kernel;
+    const BootMatch &other = image->matcher.match(boot);
+    const bool is_better = other.evidence == BootMatch::assumed
+                               ? boot.is_from_kernel
+                               : other || (!other.is_other_kernel && !match.may_guess);
     return is_better ? other : match;
 }
 
-BootMatcher &LogSources::symbols_of(const BootMatch &match) {
+BootMatcher &LogSources::matcher_of(const BootMatch &match) {
     for (const auto &[key, image] : images_)
-        if (image && &image->resolver == match.resolver)
-            return image->boots;
+        if (image && &image->symbols == match.resolver)
+            return image->matcher;
     return named_->boots;
 }
 

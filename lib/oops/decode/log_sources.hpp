@@ -2,9 +2,7 @@
 #pragma once
 
 #include "lines/line_options.hpp"
-#include "oops/boot/boot_matcher.hpp"
-
-#include <set>
+#include "oops/boot/kernel_code.hpp"
 
 namespace ksr {
 
@@ -22,14 +20,23 @@ public:
     // By the symbols that the options name or, if those are not this boot's, by an installed image
     // of its kernel. The answer lasts until the next call.
     const BootMatch &match_for(const Boot &boot);
-    // The vmlinux or boot image of that boot's kernel. Empty if there is none.
-    std::string kernel_file(const Boot &boot);
+    // The vmlinux or boot image of that boot's kernel, or null. It lasts until the next call.
+    KernelCode *kernel_code(const Boot &boot);
+    // As BootMatcher's.
+    template <class Sought>
+    void seek_in_running_log(const Boot &boot, Sought sought) {
+        if (source_.is_live() && named_symbols())
+            named_->boots.seek_in_running_log(boot, sought);
+    }
 
     Target target();
 
 protected:
     bool has_own_image() const { return !source_.vmlinux.empty(); }
-    BootMatcher &symbols_of(const BootMatch &match);
+    bool gives_guesses() const { return source_.guess; }
+    // Whether the module is loaded in that boot's kernel now, and was built outside its tree.
+    bool is_loaded_out_of_tree(std::string_view module, const Boot &boot) const;
+    BootMatcher &matcher_of(const BootMatch &match);
     // An empty module is the core kernel. Empty if it is not known.
     std::string_view build_id_of(std::string_view module, const Boot &boot) const;
 
@@ -41,8 +48,8 @@ private:
         BootMatcher boots;
     };
 
+    std::string kernel_file(const Boot &boot);
     Symbols *named_symbols();
-    Symbols *image_symbols(const Boot &boot);
 
     SourceOptions source_;
     LineOptions options_;
@@ -53,7 +60,8 @@ private:
     std::unique_ptr<Symbols> named_;
     std::optional<Target> target_;
     BootMatch cannot_open_;
-    std::map<std::string, std::unique_ptr<Symbols>> images_; // by release and build ID; may be null
+    std::map<std::string, std::unique_ptr<KernelCode>>
+        images_; // by release and build ID; may be null
 };
 
 } // namespace ksr

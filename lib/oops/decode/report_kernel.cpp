@@ -1,149 +1,57 @@
 // SPDX-License-Identifier: MIT
 #include "oops/decode/report_kernel.hpp"
 
-#include "base/error.hpp"
 #include "base/escape.hpp"
+#include "base/words.hpp"
 #include "oops/allocators/open_reader.hpp"
 #include "saved/dump/dump.hpp"
-#include "source/open_source.hpp"
-#include "source/symbolizer.hpp"
-
-#include <algorithm>
-#include <numeric>
-#include <sys/klog.h>
-#include <utility>
 
 namespace ksr {
-namespace {
 
-// Empty if the caller may not read it.
-std::string read_running_log() {
-    constexpr int read_all = 3, buffer_size = 10;
-    // Each line gains a prefix as it is read.
-    std::string log(2 * std::clamp(klogctl(buffer_size, nullptr, 0), 0, 256 << 20), '\0');
-    log.resize(std::max(klogctl(read_all, log.data(), log.size()), 0));
-    return log;
-}
+using namespace words;
 
-// Nothing unless exactly one function has that name and size.
-std::optional<uint64_t> address_of(const Trap &trap, const Symbolizer &resolver) {
-    std::vector<uint64_t> starts;
-    if (!trap.function.empty())
-        resolver.lookup(
-            ((trap.module.empty() ? "vmlinux" : trap.module) + ':' + trap.function).c_str(),
-            [&](const ksymres_entry &entry) { starts.push_back(entry.address); });
-    std::erase_if(starts,
-                  [&](uint64_t start) { return resolver.resolve(start).size != trap.size; });
-    return starts.size() == 1 ? std::optional(starts[0] + trap.offset) : std::nullopt;
-}
-
-// The kernel patches its code as it boots, but not most of it.
-bool is_mostly_same(std::string_view one, std::string_view other) {
-    return one.size() == other.size() &&
-           2 * std::inner_product(one.begin(), one.end(), other.begin(), size_t{0}, std::plus(),
-                                  std::equal_to()) >
-               one.size();
-}
-
-} // namespace
-
-ReportKernel::LinkedKernel::LinkedKernel(const std::string &file)
-    : path(file), resolver({KSYMRES_BACKEND_VMLINUX, file}) {}
-
-ReportKernel::LinkedKernel *ReportKernel::linked() {
-    if (!std::exchange(linked_is_sought_, true)) {
-        try {
-            if (const std::string path = sources_.kernel_file(*boot_); !path.empty())
-                linked_.emplace(path);
-        } catch (const Error &) {
-            // The sources have told of it.
-        }
-    }
-    return linked_ && !boot_->contradicts_build(linked_->resolver.kernel()) ? &*linked_ : nullptr;
+KernelCode *ReportKernel::linked() {
+    KernelCode *kernel = sources_.kernel_code(*boot_);
+    return kernel && !boot_->contradicts_build(kernel->symbols.kernel()) ? kernel : nullptr;
 }
 
 void ReportKernel::update(const Boot &boot, std::string_view line, std::string_view message) {
     boot_ = &boot;
+    // Only a kernel address or a timestamp makes a line unlike those of every other boot.
+    if (contains(message, " ffff") || contains(message, ":ffff"))
+        sources_.seek_in_running_log(boot, message);
+    else if (line.starts_with('[') && line != message)
+        sources_.seek_in_running_log(boot, line);
     offered_ = sources_.match_for(boot);
-    if (offered_.evidence == BootMatch::assumed && offered_.resolver->kernel().boot_id &&
-        !evidence_for_placement())
-        is_in_running_log_ = running_log_has(line, message);
-    choose_placement();
+    choose_match();
 }
 
-// Only a kernel address or a timestamp makes a line unlike those of every other boot.
-bool ReportKernel::running_log_has(std::string_view line, std::string_view message) {
-    const bool has_address =
-        message.find(" ffff") != message.npos || message.find(":ffff") != message.npos;
-    if (!has_address && !(line.starts_with('[') && line != message))
-        return false;
-    // The log grows while `dmesg -w` runs.
-    if (const time_t now = time(nullptr); std::exchange(running_log_time_, now) != now)
-        running_log_ = read_running_log();
-    return running_log_.find(has_address ? message : line) != std::string::npos;
-}
-
-void ReportKernel::choose_placement() {
+void ReportKernel::choose_match() {
     match_ = offered_;
-    evidence_ = evidence_for_placement();
-    if (offered_.evidence > BootMatch::assumed || !slide_in_code_ || !linked())
+    proof_ = match_.proof(*boot_);
+    const KernelCode *kernel = slide_in_code_ ? linked() : nullptr;
+    if (offered_.evidence > BootMatch::assumed || !kernel)
         return;
     // If the symbols at hand have the same slide, they are the better: they may have modules.
-    const uint64_t text_start = linked_->resolver.kernel().text_start + *slide_in_code_;
-    if (!evidence_ || offered_.resolver->kernel().text_start != text_start) {
-        match_ = {&linked_->resolver, BootMatch::given, *slide_in_code_, true};
-        evidence_ = "an address in the Code: bytes";
+    const uint64_t text_start = kernel->symbols.kernel().text_start + *slide_in_code_;
+    if (!proof_ || offered_.resolver->kernel().text_start != text_start) {
+        match_ = {&kernel->symbols, BootMatch::code, *slide_in_code_, true};
+        proof_ = match_.proof(*boot_);
     }
 }
 
-const char *ReportKernel::evidence_for_placement() const {
-    switch (offered_.evidence) {
-    case BootMatch::none:
-        return nullptr;
-    case BootMatch::given:
-        return "--slide";
-    case BootMatch::kernel_offset:
-        return "the Kernel Offset line";
-    case BootMatch::names:
-        return "a name beside an address";
-    case BootMatch::assumed:
-        break;
-    }
-    const ksymres_backend backend = offered_.resolver->backend();
-    if (backend == KSYMRES_BACKEND_VMCORE || backend == KSYMRES_BACKEND_SNAPSHOT)
-        return backend == KSYMRES_BACKEND_VMCORE ? "the dump" : "the snapshot";
-    if (backend == KSYMRES_BACKEND_VMLINUX)
-        return boot_->is_from_kernel ? "the image, which has no KASLR" : nullptr;
-    // A list of symbols does not say which boot it is of, if any.
-    const char *boot_id = offered_.resolver->kernel().boot_id;
-    if (!boot_id)
-        return nullptr;
-    return is_in_running_log_ || boot_->boot_id == boot_id
-               ? "the running kernel, whose report this is"
-               : nullptr;
-}
-
-void ReportKernel::learn_slide(const Code &code, const Trap &trap, const OopsFormat &format) {
-    if (offered_.evidence > BootMatch::assumed || !format.slide_from_code || !trap.module.empty() ||
-        !linked())
+void ReportKernel::learn_slide(const Code &code, const FunctionOffset &trap,
+                               const OopsFormat &format) {
+    if (offered_.evidence > BootMatch::assumed || !format.slide_from_code || !trap.module.empty())
         return;
-    const auto address = address_of(trap, linked_->resolver);
-    if (!address)
-        return;
-    if (!linked_->bytes)
-        linked_->bytes.emplace(linked_->path);
-    const std::string bytes = linked_->bytes->read(*address - code.trap, code.bytes.size());
-    if (!is_mostly_same(code.bytes, bytes))
-        return;
-    // No image is larger, and most are far smaller.
-    const Range image{linked_->resolver.kernel().text_start, 256 << 20};
-    if (const auto slide = format.slide_from_code(code.bytes, bytes, image))
-        slide_in_code_ = slide;
-    choose_placement();
+    if (KernelCode *kernel = linked())
+        if (const auto slide = kernel->slide_in(code, trap, format))
+            slide_in_code_ = slide;
+    choose_match();
 }
 
 std::string ReportKernel::describe_slide() {
-    if (!evidence_) {
+    if (!proof_) {
         const bool lacks_symbols = !offered_.resolver || (offered_.is_other_kernel && !linked());
         return "slide: not known, so no register is named; " +
                (lacks_symbols
@@ -154,11 +62,11 @@ std::string ReportKernel::describe_slide() {
     std::string number;
     if (match_.evidence == BootMatch::kernel_offset)
         number = hex(boot_->kernel_offset->slide) + ", ";
-    else if (const LinkedKernel *kernel = linked())
+    else if (const KernelCode *kernel = linked())
         number = hex(match_.resolver->kernel().text_start + match_.shift -
-                     kernel->resolver.kernel().text_start) +
+                     kernel->symbols.kernel().text_start) +
                  ", ";
-    return "slide: " + number + "from " + evidence_;
+    return "slide: " + number + "from " + proof_;
 }
 
 void ReportKernel::resolve(std::span<const uint64_t> addresses, std::vector<Symbol> &symbols) {
@@ -171,7 +79,7 @@ void ReportKernel::lookup(const std::string &pattern,
 }
 
 bool ReportKernel::has_symbols_of_boot() const {
-    return evidence_ && match_.shift == 0 && !match_.core_only;
+    return proof_ && match_.shift == 0 && !match_.core_only;
 }
 
 Explanation ReportKernel::explain_by_dump(uint64_t value, Dump &dump) {
@@ -188,35 +96,41 @@ Explanation ReportKernel::explain_by_dump(uint64_t value, Dump &dump) {
     return found;
 }
 
-Explanation ReportKernel::explain(uint64_t value, const OopsFormat &format) {
+Explanation ReportKernel::explain(uint64_t value, const OopsFormat &format, unsigned virtual_bits) {
     if (Dump *dump = has_symbols_of_boot() ? match_.resolver->source().dump() : nullptr)
         return explain_by_dump(value, *dump);
     Target target = format.target;
-    // Other architectures word a fault as this one does.
-    if (offered_.resolver && !offered_.is_other_kernel) {
+    // Other architectures word a fault as this one does, so the symbols know better. The running
+    // kernel does not, unless the text points to it.
+    if (offered_.resolver && !offered_.is_other_kernel &&
+        (proof_ || !boot_->release.empty() || !offered_.resolver->source().is_running_kernel())) {
         const Target known = offered_.resolver->target();
         target = known.architecture != Architecture::unknown ? known : target;
         target.text_start = known.text_start;
     }
-    return Explainer({target, evidence_ ? static_cast<Names *>(this) : nullptr}).explain(value);
+    return Explainer({.target = target,
+                      .names = proof_ ? static_cast<Names *>(this) : nullptr,
+                      .virtual_bits = virtual_bits})
+        .explain(value);
 }
 
-CodePlace ReportKernel::place_of(const Trap &trap) {
+CodePlace ReportKernel::place_of(const FunctionOffset &trap) {
     CodePlace place{trap.function, trap.offset, trap.size};
     place.name_absolute = [this](uint64_t address) {
-        return evidence_ ? printable(text_at(address)) : "";
+        return proof_ ? printable(text_at(address)) : "";
     };
 
     // Distances within the core are the same in every boot. Those from a module are not.
     const bool is_same_boot = has_symbols_of_boot();
     const Symbolizer *resolver = is_same_boot ? match_.resolver : nullptr;
     if (!resolver && trap.module.empty())
-        resolver = linked()                   ? &linked_->resolver
+        resolver = linked()                   ? &linked()->symbols
                    : offered_.is_other_kernel ? nullptr
                                               : offered_.resolver;
     if (!resolver)
         return place;
-    place.address = address_of(trap, *resolver);
+    // Without its size, the function may be another build's.
+    place.address = trap.size != 0 ? address_of(trap, *resolver) : std::nullopt;
     place.name = [=](uint64_t address) {
         const Symbol symbol = resolver->resolve(address);
         return is_same_boot || symbol.status == KSYMRES_STATUS_CORE

@@ -35,11 +35,12 @@ const char *kind_name(unsigned kind) {
 }
 
 Explainer::Explainer(Kernel kernel)
-    : kernel_(std::move(kernel)), machine_(machine_of(kernel_.target)), space_{kernel_.target} {}
+    : kernel_(std::move(kernel)),
+      machine_(machine_of(kernel_.target)), space_{kernel_.target, kernel_.virtual_bits} {}
 
 void Explainer::explain(std::span<const uint64_t> values, const Visitor &visit) {
     constexpr size_t batch_size = 2048;
-    finders_.reset();
+    finders_.clear();
     std::vector<Symbol> symbols;
     while (!values.empty()) {
         const auto batch = values.first(std::min(values.size(), batch_size));
@@ -54,7 +55,7 @@ void Explainer::explain(std::span<const uint64_t> values, const Visitor &visit) 
 }
 
 Explanation Explainer::explain(uint64_t value) {
-    finders_.reset();
+    finders_.clear();
     return explain(value, kernel_.names ? kernel_.names->symbol_at(value) : Symbol{});
 }
 
@@ -62,10 +63,13 @@ Explanation Explainer::explain(uint64_t value, const Symbol &symbol) {
     Finding found = symbol.name ? Finding() : explain_as_number(value);
     if (!found)
         found = explain_address(value, symbol);
+    // An allocation at the address settles what the size of addresses left open.
+    else if (found->depends_on_paging && value >> 63 != 0)
+        found = search_allocators(value).value_or(*found);
     if (!found)
         return explain_unknown(value, symbol);
     if (found->kind == KSYMRES_KIND_NON_CANONICAL && machine_.untagged && kernel_.names) {
-        const uint64_t bare = machine_.untagged(value);
+        const uint64_t bare = machine_.untagged(value, space_);
         if (!explain_as_number(bare))
             if (const Finding tagged = explain_address(bare, kernel_.names->symbol_at(bare)))
                 found->description =
@@ -77,7 +81,7 @@ Explanation Explainer::explain(uint64_t value, const Symbol &symbol) {
 Finding Explainer::explain_as_number(uint64_t value) {
     Finding found = explain_number(value, space_);
     // Few values depend on the size of the address space, so it is not learnt before one does.
-    if (!found || found->kind != KSYMRES_KIND_UNKNOWN || std::exchange(paging_is_sought_, true))
+    if (!found || !found->depends_on_paging || std::exchange(paging_is_sought_, true))
         return found;
     if (kernel_.is_running && machine_.running_virtual_bits)
         space_.virtual_bits = machine_.running_virtual_bits();
@@ -103,7 +107,12 @@ Finding Explainer::explain_address(uint64_t address, const Symbol &symbol) {
     return describe_trampoline("bpf", address - symbol.offset, address, "", "");
 }
 
-Explanation Explainer::explain_unknown(uint64_t address, const Symbol &symbol) const {
+Explanation Explainer::explain_unknown(uint64_t address, const Symbol &symbol) {
+    // No allocator knows these pages by this address, whatever they now hold.
+    if (const uint64_t start = reader_ ? reader_->address_of("__init_begin") : 0;
+        start != 0 && Range::between(start, reader_->address_of("__init_end")).contains(address))
+        return {KSYMRES_KIND_UNKNOWN, "in the kernel's init memory, which it frees after booting"};
+
     const Finding range = machine_.fixed_range ? machine_.fixed_range(address, space_) : Finding();
     std::string text = range && range->kind == KSYMRES_KIND_UNKNOWN
                            ? range->description
@@ -114,10 +123,20 @@ Explanation Explainer::explain_unknown(uint64_t address, const Symbol &symbol) c
         text += ", but in no known symbol";
     if (!why_no_reader_.empty())
         text += "; the kernel's records are out of reach: " + why_no_reader_;
-    else if (reader_)
-        text += reader_->has_data_symbols()
-                    ? " and no allocation that the kernel has on record"
-                    : "; without CONFIG_KALLSYMS_ALL, not all of the kernel's records can be found";
+    if (!reader_)
+        return {KSYMRES_KIND_UNKNOWN, text};
+
+    std::string searched, unread;
+    for (const Finder &each : finders_) {
+        std::string &list = each.has_searched ? searched : unread;
+        list.append(list.empty() ? "" : ", ").append(each.subject);
+    }
+    if (!reader_->has_data_symbols())
+        text += "; without CONFIG_KALLSYMS_ALL, not all of the kernel's records can be found";
+    else if (!searched.empty())
+        text += "; not found among: " + searched;
+    if (!unread.empty())
+        text += "; could not be searched: " + unread;
     return {KSYMRES_KIND_UNKNOWN, text};
 }
 
@@ -135,25 +154,34 @@ StructReader *Explainer::reader() {
 Finding Explainer::search_allocators(uint64_t address) {
     if (!reader())
         return std::nullopt;
-    if (!finders_) {
-        finders_.emplace();
-        // What one finds may lie within the memory of those after it.
-        for (const auto make :
-             {make_trampoline_finder, make_per_cpu_finder, make_direct_stack_finder,
-              make_page_finder, make_vmalloc_stack_finder, make_vmalloc_finder}) {
-            try {
-                finders_->push_back(make({*reader_, *kernel_.names, machine_}));
-            } catch (const Unreadable &) {
-                // The others may still give a true, if plainer, answer.
-            }
-        }
-    }
-    for (const auto &finder : *finders_) {
+    const auto add = [&](const char *subject, auto make) {
+        Finder &added = finders_.emplace_back(Finder{subject});
         try {
-            if (Finding found = finder->find(address))
-                return found;
+            added.finder = make(FinderInputs{*reader_, *kernel_.names, machine_});
         } catch (const Unreadable &) {
-            // As above.
+            // The others may still give a true, if plainer, answer.
+        }
+    };
+    if (finders_.empty()) {
+        // What one finds may lie within the memory of those after it.
+        const bool stacks_are_areas =
+            reader_->find_field("task_struct", "stack_vm_area").has_value();
+        add("trampolines", make_trampoline_finder);
+        add("per-CPU areas", make_per_cpu_finder);
+        if (!stacks_are_areas)
+            add("stacks", make_stack_finder);
+        add("pages and slabs", make_page_finder);
+        if (stacks_are_areas)
+            add("stacks", make_stack_finder);
+        add("vmalloc areas", make_vmalloc_finder);
+    }
+    for (Finder &each : finders_) {
+        try {
+            if (Finding found = each.finder ? each.finder->find(address) : Finding())
+                return found;
+            each.has_searched = each.finder != nullptr;
+        } catch (const Unreadable &) {
+            each.has_searched = false;
         }
     }
     return std::nullopt;

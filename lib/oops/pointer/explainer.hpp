@@ -18,6 +18,7 @@ public:
         Names *names = nullptr;
         ReaderOpener open_reader; // empty for a kernel that is known only from files or a log
         bool is_running = false;
+        unsigned virtual_bits = 0;          // if a report shows it
         std::shared_ptr<Names> owned_names; // if nothing else keeps `names` alive
     };
 
@@ -31,7 +32,7 @@ private:
     Finding explain_as_number(uint64_t value);
     Finding explain_address(uint64_t address, const Symbol &symbol);
     Finding search_allocators(uint64_t address);
-    Explanation explain_unknown(uint64_t address, const Symbol &symbol) const;
+    Explanation explain_unknown(uint64_t address, const Symbol &symbol);
     StructReader *reader();
 
     Kernel kernel_;
@@ -41,7 +42,13 @@ private:
     bool reader_is_sought_ = false;
     std::unique_ptr<StructReader> reader_;
     std::string why_no_reader_;
-    std::optional<std::vector<std::unique_ptr<AllocationFinder>>> finders_; // of this call
+
+    struct Finder {
+        const char *subject;                      // as in "not among its stacks"
+        std::unique_ptr<AllocationFinder> finder; // null if this kernel's cannot be read
+        bool has_searched = false;                // for the last address
+    };
+    std::vector<Finder> finders_; // of this call
 };
 
 const char *kind_name(unsigned kind);

@@ -41,7 +41,7 @@ public:
     ~Disassembler() { capstone_.cs_close(&handle_); }
 
     std::optional<Instruction> at(size_t position) const {
-        const std::string_view bytes = std::string_view(code_.bytes).substr(position);
+        const std::string_view bytes = bytes_from(position);
         auto found =
             format_.special_instruction ? format_.special_instruction(bytes) : std::nullopt;
         cs_insn *decoded = nullptr;
@@ -56,39 +56,47 @@ public:
         return found;
     }
 
-    // The bytes may start within an instruction. One of the first few starts the next, so what is
-    // certain begins where all the readings from those that lead to the trap have met.
-    size_t first_certain(std::optional<size_t> function_start) const {
-        if (format_.longest_instruction == format_.code_unit)
+    // The bytes may start within an instruction, so every possible reading is followed. The result
+    // is where the instructions that lead to `end` are the same in all of them, and known. It is
+    // nothing unless all of them arrive at `end`.
+    std::optional<size_t> first_certain(size_t end, std::optional<size_t> function_start) const {
+        const size_t longest = format_.longest_instruction;
+        if (longest == format_.code_unit)
             return 0;
-        std::vector<size_t> readings_through(code_.trap + 1);
-        size_t readings = 0;
-        for (size_t first = 0; first < std::min<size_t>(format_.longest_instruction, code_.trap);
-             ++first) {
-            const std::vector<size_t> starts = starts_to_trap(first);
-            readings += !starts.empty();
-            for (const size_t start : starts)
-                ++readings_through[start];
+        std::vector<bool> is_start(end + longest + 1);
+        size_t furthest = 0;
+        const auto add_starts = [&](size_t first, size_t last) {
+            for (size_t start = first; start <= last && start < is_start.size(); ++start)
+                is_start[start] = true;
+            furthest = std::max(furthest, last);
+        };
+        add_starts(function_start.value_or(0), function_start.value_or(std::min(longest - 1, end)));
+
+        size_t first = end;
+        for (size_t position = 0; position < end; ++position) {
+            if (!is_start[position])
+                continue;
+            const auto instruction = at(position);
+            if (instruction && !may_be_breakpoint(position)) {
+                first = furthest == position ? std::min(first, position) : first;
+                const size_t next = position + instruction->bytes.size();
+                add_starts(next, next);
+                continue;
+            }
+            first = end;
+            if (instruction || format_.may_be_instruction(bytes_from(position)))
+                add_starts(position + 1, position + longest);
         }
-        const size_t met = readings == 0 ? code_.trap
-                                         : std::ranges::find(readings_through, readings) -
-                                               readings_through.begin();
-        if (function_start && *function_start < met && !starts_to_trap(*function_start).empty())
-            return *function_start;
-        return met;
+        return furthest == end && is_start[end] ? std::optional(first) : std::nullopt;
+    }
+
+    bool may_be_breakpoint(size_t position) const {
+        return format_.may_be_breakpoint && format_.may_be_breakpoint(code_.bytes, position);
     }
 
 private:
-    // With the trap's own. Empty if reading from here steps over it.
-    std::vector<size_t> starts_to_trap(size_t position) const {
-        std::vector<size_t> starts{position};
-        while (position < code_.trap) {
-            const auto instruction = at(position);
-            if (!instruction)
-                return {};
-            starts.push_back(position += instruction->bytes.size());
-        }
-        return position == code_.trap ? starts : std::vector<size_t>();
+    std::string_view bytes_from(size_t position) const {
+        return std::string_view(code_.bytes).substr(position);
     }
 
     const Capstone &capstone_ = loaded<Capstone>();
@@ -109,12 +117,13 @@ std::string padded(std::string text, size_t width) {
 
 class Listing {
 public:
-    Listing(const OopsFormat &format, const CodePlace &place, uint64_t trap)
-        : format_(format), place_(place), trap_(trap), function_{trap - place.offset, place.size} {}
+    Listing(const OopsFormat &format, const CodePlace &place, uint64_t trap, uint64_t marked)
+        : format_(format), place_(place),
+          marked_(marked), function_{trap - place.offset, place.size} {}
 
     std::string line(const Instruction &instruction) const {
         const size_t bytes_width = format_.code_unit == 1 ? 25 : 10;
-        std::string text = instruction.address == trap_ ? "=> " : "   ";
+        std::string text = instruction.address == marked_ ? "=> " : "   ";
         text += padded(signed_hex(instruction.address - function_.start), 8);
         text += padded(spelling(instruction.bytes), bytes_width);
         const std::string operands = named_operands(instruction);
@@ -160,7 +169,7 @@ private:
 
     const OopsFormat &format_;
     const CodePlace &place_;
-    uint64_t trap_;
+    uint64_t marked_;
     Range function_;
 };
 
@@ -171,27 +180,63 @@ std::vector<std::string> disassemble(const Code &code, const OopsFormat &format,
     // Any address will do for code whose targets are shown only as distances.
     const uint64_t trap = place.address.value_or(uint64_t{1} << 40), start = trap - code.trap;
     const Disassembler disassembler(code, format, start);
-    const Listing listing(format, place, trap);
-    const bool has_start = !place.function.empty() && place.offset <= code.trap;
+    std::optional<size_t> function_start;
+    if (!place.function.empty() && place.offset <= code.trap)
+        function_start = code.trap - place.offset;
+
+    // After a breakpoint, x86 reports the next byte, which may lie within the replaced instruction.
+    const size_t before = code.trap - 1;
+    const bool follows_breakpoint = format.may_be_breakpoint && code.trap != 0 &&
+                                    function_start != code.trap &&
+                                    format.may_be_breakpoint(code.bytes.substr(before, 1), 0) &&
+                                    (place.is_breakpoint || function_start == before ||
+                                     (disassembler.may_be_breakpoint(before) &&
+                                      disassembler.first_certain(before, function_start)));
+    const size_t marked = follows_breakpoint ? before : code.trap;
+    const Listing listing(format, place, trap, start + marked);
 
     std::vector<std::string> lines;
-    size_t position = disassembler.first_certain(has_start ? std::optional(code.trap - place.offset)
-                                                           : std::nullopt);
+    size_t position = disassembler.first_certain(marked, function_start).value_or(marked);
     while (position < code.bytes.size()) {
-        auto instruction = disassembler.at(position);
-        const bool is_known = instruction.has_value();
-        if (!is_known)
-            instruction = {start + position, code.bytes.substr(position, format.code_unit),
-                           "(unknown)"};
+        const auto known = disassembler.at(position);
+        const Instruction instruction = known.value_or(Instruction{
+            start + position, code.bytes.substr(position, format.code_unit), "(unknown)"});
         // With instructions of several lengths, nothing after an unknown one can be found.
-        const bool is_lost = !is_known && format.longest_instruction != format.code_unit;
-        if (!is_lost || position == code.trap)
-            lines.push_back(listing.line(*instruction));
-        if (is_lost)
+        const bool is_lost = !known && format.longest_instruction != format.code_unit;
+        if (!is_lost || position == marked)
+            lines.push_back(listing.line(instruction));
+        if (is_lost || (position == marked && follows_breakpoint) ||
+            (position >= marked && disassembler.may_be_breakpoint(position)))
             break;
-        position += instruction->bytes.size();
+        position += instruction.bytes.size();
     }
     return lines;
+}
+
+std::vector<Register> registers_in_address(uint64_t address, const Code &code,
+                                           std::span<const Register> registers,
+                                           const OopsFormat &format) try {
+    // A wide access can fault on a byte after its first.
+    constexpr uint64_t widest_access = 16;
+    const auto instruction = Disassembler(code, format, 0).at(code.trap);
+    if (!instruction)
+        return {};
+    for (const MemoryOperand &operand : format.memory_operands(*instruction)) {
+        std::vector<Register> used;
+        uint64_t sum = operand.displacement;
+        const auto add = [&](const std::string &name, uint64_t scale) {
+            const auto found = std::ranges::find(registers, name, &Register::name);
+            if (found != registers.end())
+                sum += used.emplace_back(*found).value * scale;
+            return found != registers.end() || name.empty();
+        };
+        if (add(operand.base, 1) && add(operand.index, operand.scale) &&
+            address - sum < widest_access)
+            return used;
+    }
+    return {};
+} catch (const Error &) {
+    return {};
 }
 
 } // namespace ksr

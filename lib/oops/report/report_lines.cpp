@@ -4,19 +4,13 @@
 #include "base/number.hpp"
 #include "base/words.hpp"
 
-#include <array>
-
 namespace ksr {
 namespace {
 
-constexpr std::array dialects{&x86_64_dialect, &arm64_dialect};
-
-std::string_view without_indent(std::string_view text) {
-    return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
-}
+using namespace words;
 
 // Removes a word that has all its digits.
-std::optional<uint64_t> take_word(std::string_view &text, const Target &target) {
+std::optional<uint64_t> take_value(std::string_view &text, const Target &target) {
     const size_t length = text.size();
     const auto value = take_number(text, 16);
     return length - text.size() == target.word_size * 2U ? value : std::nullopt;
@@ -25,8 +19,8 @@ std::optional<uint64_t> take_word(std::string_view &text, const Target &target) 
 } // namespace
 
 std::optional<CounterLine> read_counter_line(std::string_view line) {
-    line = without_indent(line);
-    for (const OopsFormat *format : dialects)
+    line = trim_front(line);
+    for (const OopsFormat *format : oops_formats())
         if (line.starts_with(format->counter_label))
             return CounterLine{format,
                                format->is_in_kernel(line.substr(format->counter_label.size()))};
@@ -34,17 +28,16 @@ std::optional<CounterLine> read_counter_line(std::string_view line) {
 }
 
 std::optional<FaultLine> read_fault_line(std::string_view line) {
-    for (const OopsFormat *format : dialects) {
+    for (const OopsFormat *format : oops_formats()) {
         for (const std::string_view label : format->fault_labels) {
             const size_t start = line.find(label);
             if (start == line.npos)
                 continue;
-            std::string_view rest = without_indent(line.substr(start + label.size()));
-            const bool is_prefixed = rest.starts_with("0x");
-            rest.remove_prefix(is_prefixed ? 2 : 0);
+            std::string_view rest = trim_front(line.substr(start + label.size()));
+            const bool is_prefixed = skip(rest, "0x");
             // One with 0x has no leading zeros, so only the colon after it shows that it is whole.
             const auto address =
-                is_prefixed ? take_number(rest, 16) : take_word(rest, format->target);
+                is_prefixed ? take_number(rest, 16) : take_value(rest, format->target);
             if (address && (!is_prefixed || rest.starts_with(':')))
                 return FaultLine{format, *address};
         }
@@ -57,13 +50,12 @@ std::vector<Register> read_registers(std::string_view line, const OopsFormat &fo
     std::vector<Register> registers;
     while (line.find(':') != line.npos) {
         std::string_view name = take_until(line, ':');
-        name = name.substr(0, name.find_last_not_of(' ') + 1);
-        name = name.substr(name.find_last_of(" \t") + 1);
-        line = without_indent(line);
+        name = take_last_word(name);
+        line = trim_front(line);
         // As in "RSP: 0018:ffffc90000013e28".
         if (line.find(':') == selector_length)
             line.remove_prefix(selector_length + 1);
-        if (const auto value = take_word(line, format.target))
+        if (const auto value = take_value(line, format.target))
             registers.push_back({name, *value});
     }
     return registers;
@@ -71,15 +63,13 @@ std::vector<Register> read_registers(std::string_view line, const OopsFormat &fo
 
 std::optional<Code> read_code_line(std::string_view line, const OopsFormat &format) {
     constexpr std::string_view label = "Code: ";
-    line = without_indent(line);
-    if (!line.starts_with(label))
+    line = trim_front(line);
+    if (!skip(line, label))
         return std::nullopt;
-    line.remove_prefix(label.size());
 
     Code code;
     bool has_trap = false;
-    while (!(line = without_indent(line)).empty()) {
-        std::string_view digits = take_until(line, ' ');
+    for (std::string_view digits; !(digits = take_word(line)).empty();) {
         const bool is_trap = (digits.starts_with('<') && digits.ends_with('>')) ||
                              (digits.starts_with('(') && digits.ends_with(')'));
         if (is_trap)

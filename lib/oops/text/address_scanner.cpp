@@ -49,7 +49,9 @@ std::optional<FoundAddress> read_run(string_view text, size_t start, size_t end,
     string_view before = text.substr(0, start);
     const string_view digits = text.substr(start, end - start), after = text.substr(end);
     const bool marked = skip_back(before, "0x") || skip_back(before, "0X");
-    if ((!after.empty() && is_word(after[0])) || (!before.empty() && is_word(before.back())))
+    // A folded stack may mark the kernel's frames with _[k].
+    if ((!after.empty() && is_word(after[0]) && !after.starts_with("_[k]")) ||
+        (!before.empty() && is_word(before.back())))
         return std::nullopt;
     const auto is_in_number = [&] {
         return before.ends_with('.') || before.ends_with('-') ||
@@ -95,6 +97,7 @@ void gather_addresses(string_view text, std::vector<uint64_t> &addresses) {
     constexpr size_t shortest = 6;
     const auto is_in_number = [](char c) { return is_hex(c) || c == '_' || c == '`' || c == '\''; };
     for_each_run(text, shortest, is_in_number, [&](size_t start, size_t end) {
+        end -= text.substr(end - 1).starts_with("_[k]");
         string_view before = text.substr(0, start);
         skip_back(before, "0x") || skip_back(before, "0X") || skip_back(before, "-");
         if (before.ends_with('.') || (!before.empty() && is_word(before.back())))

@@ -81,6 +81,7 @@ constexpr Form forms[] = {
     {"lockdep",                  "... key at:", "", data},
     {"lockdep",                  ", at:", "", call},
     {"lockdep",                  "last * at (%):", "", call},
+    {"preemption checks",        "caller is", "", call},
     {"SLUB",                     "Allocated in", "", call},
     {"SLUB",                     "Freed in", "", call},
 
@@ -102,12 +103,14 @@ constexpr Form forms[] = {
     {"crash bt",                 "PC:", "", fault},
     {"crash bt",                 "LR:", "", link},
     {"gdb and drgn",             "^#%", "", numbered},
+    {"gdb",                      "", ":\t", exact},
     {"libbpf's tools",           "^%", "", numbered},
     {"libbpf's tools",           "^%:", "", numbered},
     {"dropwatch",                "drops at", "", call},
     {"dropwatch",                "drops at location", "", call},
     {"dropwatch",                "drop at:", "", call},
     {"folded stacks",            "", ";", call},
+    {"folded stacks",            ";", "", exact},
     {"crash bt",                 "#% [%] *", "", traced, bare}, // wrapped
 };
 

@@ -2,7 +2,6 @@
 #include "oops/text/frame_scanner.hpp"
 
 #include "base/words.hpp"
-#include "oops/text/line_prefix.hpp"
 
 #include <utility>
 
@@ -165,6 +164,22 @@ void FrameScanner::mark_if_cut(TextFrame &frame, const Context &context) const {
         frame.defect = FrameDefect::cut;
 }
 
+// Only a line that has nothing but numbers or indentation before its frame can be part of a stack.
+void FrameScanner::classify_unknown_form(TextFrame &frame, const Context &context) {
+    string_view lead = context.before;
+    take(lead, [](char c) { return !is_letter(c) || is_hex(c) || c == 'x'; });
+    if (context.is_first && lead.empty() && !frame.is_loose &&
+        (frame.follows_colon || !context.before.empty())) {
+        place(frame, Stack::sampled);
+        follow_stack(frame, context, frame.depth == 0);
+    } else {
+        place(frame, Stack::none);
+    }
+    // An address on a line of its own is a question about that very address.
+    frame.is_form_unknown = !(is_raw(frame) && context.is_alone() && trim(context.after).empty() &&
+                              last_frame_line_ + 1 != line_number_);
+}
+
 // False if it is no frame after all.
 bool FrameScanner::classify(TextFrame &frame, const Context &context) {
     const Form *form = frame.form;
@@ -196,6 +211,16 @@ bool FrameScanner::classify(TextFrame &frame, const Context &context) {
     const bool is_printed = frame.size != 0 || frame.is_bracketed || frame.is_unreliable ||
                             (has_heading_ && !frame.is_loose) ||
                             (context.is_printed() && is_alone && !frame.is_decimal);
+    if (!form && !is_printed && !frame.has_object &&
+        (frame.follows_colon || !is_in_sampled_stack(frame, context))) {
+        classify_unknown_form(frame, context);
+        return true;
+    }
+    // The kernel prints any pointer this way, so in a sentence it need not be a return address.
+    frame.is_form_unknown = !form && frame.size != 0 && open_ != Stack::printed && !has_heading_ &&
+                            !frame.is_bracketed && !frame.is_unreliable && !frame.has_object &&
+                            !context.before.ends_with("  ") &&
+                            std::ranges::any_of(context.before, is_letter);
     // SystemTap prints sizes too, and starts with the probed instruction.
     if (!form && (is_printed ? frame.has_object && context.is_alone()
                              : is_in_sampled_stack(frame, context))) {
@@ -226,7 +251,7 @@ bool FrameScanner::classify(TextFrame &frame, const Context &context) {
     }
     case Role::traced:
         if (form && form->before == "from")
-            if (const string_view callee = callee_in(context_); !callee.empty())
+            if (const string_view callee = callee_in(label_); !callee.empty())
                 note_inner(callee);
         place(frame, Stack::printed);
         follow_stack(frame, context, false);
@@ -259,7 +284,7 @@ std::optional<TextFrame> FrameScanner::unusable_frame(string_view message, bool 
 }
 
 void FrameScanner::read_other_line(string_view message, bool is_stamped) {
-    modules_.read_line(message);
+    modules.read_line(message);
     if (contains(message, "---["))
         fault_.is_set = false;
 
@@ -304,12 +329,13 @@ void FrameScanner::read_other_line(string_view message, bool is_stamped) {
         has_heading_ = true;
         open_ = Stack::none;
     } else if (open_ == Stack::sampled) {
-        // perf can put a source line under each frame.
+        // perf can put a source line under each frame, and blazesym its inlined calls.
         string_view rest = message;
         const bool is_indented = !take(rest, is_blank).empty();
         const string_view word = take(rest, [](char c) { return !is_blank(c); });
         if (!holds_place(message) &&
-            !(is_indented && (word.find_first_of(":[") != npos || rest.starts_with(" at "))))
+            !(is_indented && (word.find_first_of(":[") != npos || rest.starts_with(" at ") ||
+                              rest.ends_with("[inlined]"))))
             open_ = Stack::none;
     } else if (!is_within_stack(message) && !(is_alone && has_mark) && !is_cut_frame) {
         open_ = Stack::none;
@@ -317,11 +343,12 @@ void FrameScanner::read_other_line(string_view message, bool is_stamped) {
     }
 }
 
-void FrameScanner::scan(string_view line, std::vector<TextFrame> &frames) {
+void FrameScanner::scan(string_view line, const Message &prefixed, std::vector<TextFrame> &frames) {
     if (line.size() > longest_line)
         return;
     ++line_number_;
-    const auto [message, is_stamped] = message_of(line);
+    const string_view message = prefixed.text;
+    const bool is_stamped = prefixed.is_stamped;
     if (is_stamped)
         last_stamp_ = line_number_;
     // A few labels have a line of their own.
@@ -331,10 +358,12 @@ void FrameScanner::scan(string_view line, std::vector<TextFrame> &frames) {
         in_warning_ = contains(message, "WARNING:");
 
     found_.clear();
-    find_frames(line, target_, found_);
     size_t read = line.size() - message.size();
+    const size_t skipped = prefixed.has_learnt_prefix ? read : 0;
+    find_frames(line.substr(skipped), target_, found_);
     bool has_frame = false;
     for (TextFrame &frame : found_) {
+        frame.start += skipped, frame.column += skipped, frame.end += skipped;
         read = std::min(read, frame.start);
         const Context context{line.substr(read, frame.start - read), line.substr(frame.end),
                               is_stamped, !has_frame};
@@ -344,12 +373,12 @@ void FrameScanner::scan(string_view line, std::vector<TextFrame> &frames) {
             has_frame |= context.is_alone();
             continue;
         }
-        context_.assign(has_frame ? "" : carried_.empty() ? "\n" : carried_).append(context.before);
+        label_.assign(has_frame ? "" : carried_.empty() ? "\n" : carried_).append(context.before);
         // Only ARM writes [<address>] (name), whether or not "from" is on the same line.
         const bool is_callee = is_raw(frame) && frame.is_bracketed && !frame.name.empty() &&
                                line[frame.end - 1] == ')';
-        frame.form = find_form(context_, is_callee ? "from" : context.after);
-        modules_.complete(frame, context.after);
+        frame.form = find_form(label_, is_callee ? "from" : context.after);
+        modules.complete(frame, context.after);
         const bool is_frame = classify(frame, context);
         if (is_frame) {
             had_size_ = frame.size != 0 || frame.defect == FrameDefect::cut;
@@ -364,8 +393,12 @@ void FrameScanner::scan(string_view line, std::vector<TextFrame> &frames) {
 
     if (has_frame) {
         carried_.clear();
+        last_frame_line_ = line_number_;
         return;
     }
+    if (open_ == Stack::sampled && trim_front(message).starts_with("0x") && !frames.empty() &&
+        frames.back().stack == stacks_ - 1)
+        frames.back().has_user_caller = true;
     if (std::optional<TextFrame> frame = unusable_frame(message, is_stamped)) {
         frame->start = frame->column = frame->name.data() - line.data();
         frame->end = frame->start + frame->name.size();

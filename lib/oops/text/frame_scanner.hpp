@@ -4,6 +4,7 @@
 #include "oops/text/forms.hpp"
 #include "oops/text/frame_syntax.hpp"
 #include "oops/text/known_modules.hpp"
+#include "oops/text/line_prefix.hpp"
 #include "oops/text/return_address.hpp"
 
 #include <optional>
@@ -22,10 +23,11 @@ public:
     explicit FrameScanner(TargetQuery target = {}) : target_(std::move(target)) {}
 
     // Appends the kernel's frames. The line has no newline.
-    void scan(std::string_view line, std::vector<TextFrame> &frames);
+    void scan(std::string_view line, const Message &prefixed, std::vector<TextFrame> &frames);
 
     // ARM, MIPS and old kernels raise a warning by a call, and the others by a trap.
     bool warnings_are_calls = false;
+    KnownModules modules;
 
 private:
     // A register's frame, which later lines repeat.
@@ -42,6 +44,7 @@ private:
     struct Context;
 
     bool classify(TextFrame &frame, const Context &context);
+    void classify_unknown_form(TextFrame &frame, const Context &context);
     bool is_in_sampled_stack(const TextFrame &frame, const Context &context) const;
     void follow_stack(TextFrame &frame, const Context &context, bool is_first_exact);
     bool repeats_fault(const TextFrame &frame) const;
@@ -55,9 +58,10 @@ private:
     TargetQuery target_;
     std::vector<TextFrame> found_;
     std::string carried_; // the text since the last frame, in case a line was wrapped
-    std::string context_;
+    std::string label_;   // that text, and what the line has before the frame
     uint64_t line_number_ = 0;
     uint64_t last_stamp_ = UINT64_MAX / 2; // a line's number
+    uint64_t last_frame_line_ = UINT64_MAX / 2;
 
     Stack open_ = Stack::none;
     bool has_heading_ = false; // such as Call Trace:
@@ -68,8 +72,6 @@ private:
     InnerFrame inner_ = InnerFrame::ordinary;
     FaultFrame fault_;
     bool in_warning_ = false;
-
-    KnownModules modules_;
 };
 
 } // namespace ksr

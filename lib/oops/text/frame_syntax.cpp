@@ -75,6 +75,36 @@ bool is_name(string_view word) {
     return !word.empty() && !is_digit(word[0]) && std::ranges::any_of(word, is_letter);
 }
 
+// The " (lib/zed.c:42)" that decode_stacktrace.sh, and a kernel with line tables, add to a frame.
+void skip_source_line(string_view &text) {
+    string_view rest = text;
+    if (!skip(rest, " ("))
+        return;
+    string_view place = take(rest, [](char c) { return c != ')' && !is_blank(c); });
+    if (skip(rest, ")") && !take_back(place, is_digit).empty() && skip_back(place, ":") &&
+        contains(place, "."))
+        text = rest;
+}
+
+// Tetragon and blazesym start a line with "ADDRESS:".
+std::optional<Number> take_leading_address(string_view &text) {
+    string_view rest = text;
+    const auto number = skip_back(rest, ":") ? take_address_back(rest) : std::nullopt;
+    if (!number || !trim(message_of(rest).text).empty())
+        return std::nullopt;
+    text = rest;
+    return number;
+}
+
+// Of blazesym's "foo @ 0xffffffff81234550+0x17", the function's start.
+bool skip_start_address(string_view &before) {
+    string_view rest = before;
+    if (!take_back(rest, is_in_name).starts_with("0x") || !skip_back(rest, " @ "))
+        return false;
+    before = rest;
+    return true;
+}
+
 class LineParser {
 public:
     LineParser(string_view line, const TargetQuery &target) : line_(line), target_(target) {}
@@ -147,6 +177,7 @@ bool LineParser::take_numbers(string_view &rest, string_view before, TextFrame &
 std::optional<TextFrame> LineParser::around_plus(size_t plus) const {
     TextFrame frame;
     string_view before = line_.substr(0, plus), rest = line_.substr(plus);
+    const bool has_start = skip_start_address(before);
     frame.name = take_back(before, is_in_name);
     // An ellipsis is no part of a name, but one dot can be. It can also stand for a name's middle.
     if (const size_t dots = frame.name.rfind(".."); dots != npos) {
@@ -154,11 +185,14 @@ std::optional<TextFrame> LineParser::around_plus(size_t plus) const {
         frame.name.remove_prefix(dots + 2);
     }
     frame.start = frame.column = position_of(frame.name);
-    if (!is_name(frame.name) || before.ends_with('@') || !take_numbers(rest, before, frame))
+    if (!is_name(frame.name) || before.ends_with('@') ||
+        (before.ends_with('/') && contains(before, "(/")) || !take_numbers(rest, before, frame))
         return std::nullopt;
     if (frame.size == 0 && is_cut_mark(rest) && !before.ends_with('<'))
         frame.defect = FrameDefect::cut;
+    skip_source_line(rest);
     take_module_of(rest, frame);
+    skip_source_line(rest);
 
     // The name may be in brackets after its address, or be marked as a guess.
     const char opener = before.empty() ? '\0' : before.back();
@@ -175,6 +209,10 @@ std::optional<TextFrame> LineParser::around_plus(size_t plus) const {
             : take_address_back(before);
     if (number && (before.ends_with('=') || before.ends_with('-')))
         number.reset();
+    if (!number && (number = take_leading_address(before)))
+        frame.follows_colon = true;
+    if (has_start && !number)
+        return std::nullopt;
     if (number) {
         // Old x86 kernels print RIP's address twice.
         string_view earlier = trim_back(before);
@@ -363,7 +401,7 @@ bool may_have_name(string_view text, size_t start, size_t end) {
         return true;
     if (!take(after, is_in_name).empty() && !gap.empty() &&
         (after.empty() || contains("+)>\r\n", after.substr(0, 1)) || after.starts_with(" (") ||
-         after.starts_with(" [")))
+         after.starts_with(" [") || after.starts_with(" @ ")))
         return true;
     return before.ends_with('(') || before.ends_with('<') || before.ends_with('[') ||
            before.ends_with(" at ") || before.ends_with("@ ");

@@ -51,11 +51,7 @@ void KnownModules::complete(TextFrame &frame, string_view after) {
     } else if (frame.size == 0 && after.starts_with('(') && !contains(after, ")")) {
         frame.defect = FrameDefect::cut;
     }
-    if (frame.module.empty())
-        return;
-    if (const auto known = modules_.find(frame.module); known != modules_.end())
-        frame.is_out_of_tree |= known->second;
-    else if (modules_.size() < most_modules)
+    if (!frame.module.empty() && modules_.size() < most_modules && !modules_.contains(frame.module))
         modules_.emplace(frame.module, frame.is_out_of_tree);
 }
 

@@ -15,8 +15,14 @@ public:
     void read_line(std::string_view message);
 
     // For each frame, with the rest of its line. After "[xf" it takes the one module that starts
-    // so, or else marks the frame as cut. It also marks a frame whose module is out of tree.
+    // so, or else marks the frame as cut.
     void complete(TextFrame &frame, std::string_view after);
+
+    // x86 lists the modules of an oops after its trace, so ask again once that has been read.
+    bool is_out_of_tree(std::string_view module) const {
+        const auto known = modules_.find(module);
+        return known != modules_.end() && known->second;
+    }
 
 private:
     static constexpr size_t most_modules = 1024;

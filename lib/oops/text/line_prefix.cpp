@@ -59,6 +59,68 @@ bool skip_iso_time(string_view &text) {
     return true;
 }
 
+// How the lines of a report start. 9 stands for a hex number. Each has a colon.
+constexpr string_view report_lines[] = {
+    "WARNING: CPU:", "CPU: 9 PID:", "CPU: 9 UID:", "Modules linked in:", "Call Trace:",
+    "Call trace:",   "RIP: 9:",     "pc : ",       "Code: 9 9 9 9 ",
+};
+
+bool starts_like(string_view text, string_view pattern) {
+    return std::ranges::all_of(pattern, [&](char c) {
+        return c == '9' ? !take(text, is_hex).empty() : skip(text, {&c, 1});
+    });
+}
+
+// Where the kernel's own text starts, if the line is one of those above.
+size_t start_of_report_line(string_view text) {
+    constexpr size_t longest_prefix = 200;
+    const string_view head = text.substr(0, longest_prefix);
+    for (size_t colon = head.find(':'); colon != npos; colon = head.find(':', colon + 1))
+        for (const string_view pattern : report_lines) {
+            const size_t start = colon - pattern.find(':');
+            if (start > colon || !starts_like(text.substr(start), pattern) ||
+                (start != 0 && is_word(text[start - 1])))
+                continue;
+            // If a paste has lost its newlines, earlier frames are no prefix.
+            const string_view prefix = text.substr(0, start);
+            if (contains(prefix, "+0x") || contains(prefix, "[<"))
+                return npos;
+            // Nor is the rest of a timestamp or of a WARNING: that was wrapped.
+            const bool is_rest = prefix.find(']') < prefix.find('[') ||
+                                 (start != 0 && string_view("WARNING: ").ends_with(prefix));
+            return is_rest ? npos : start;
+        }
+    return npos;
+}
+
+// A number, a word or one other character.
+string_view take_token(string_view &text) {
+    take(text, is_blank);
+    if (!text.empty() && (is_digit(text[0]) || is_letter(text[0])))
+        return is_digit(text[0]) ? take(text, is_digit) : take(text, is_letter);
+    const string_view token = text.substr(0, 1);
+    text.remove_prefix(token.size());
+    return token;
+}
+
+// From line to line, a prefix keeps its punctuation. Its numbers and its padding change, and so may
+// a word or two, such as the level or the month.
+bool skip_alike(string_view &text, string_view prefix) {
+    const size_t gap = take_back(prefix, is_blank).size();
+    size_t tokens = 0, other_words = 0;
+    for (; !prefix.empty(); ++tokens) {
+        const string_view old = take_token(prefix), now = take_token(text);
+        if (old == now || (!now.empty() && is_digit(old[0]) && is_digit(now[0])))
+            continue;
+        if (now.empty() || !is_letter(old[0]) || !is_letter(now[0]))
+            return false;
+        ++other_words;
+    }
+    for (size_t i = 0; i < gap && !text.empty() && is_blank(text[0]); ++i)
+        text.remove_prefix(1);
+    return other_words * 4 <= tokens;
+}
+
 } // namespace
 
 string_view unquoted(string_view line) {
@@ -84,6 +146,25 @@ Message message_of(string_view line) {
     while (take_stamp(skip_bracket) || take_stamp(skip_level)) {
     }
     return message;
+}
+
+Message PrefixReader::read(string_view line) {
+    const Message known = message_of(line);
+    string_view text = known.text;
+    if (const size_t start = start_of_report_line(text); start != npos) {
+        learnt_ = trim_front(text.substr(0, start));
+        lines_without_ = 0;
+        return learnt_.empty() ? known : Message{text.substr(start), true, true};
+    }
+    // A few lines without it may be the pieces of a wrapped one.
+    constexpr unsigned most_pieces = 4;
+    if (learnt_.empty() || !skip_alike(text, learnt_)) {
+        if (++lines_without_ == most_pieces)
+            learnt_.clear();
+        return known;
+    }
+    lines_without_ = 0;
+    return {text, true, true};
 }
 
 } // namespace ksr

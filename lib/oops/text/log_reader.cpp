@@ -1,71 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "oops/text/log_reader.hpp"
 
-#include "base/input.hpp"
-#include "base/number.hpp"
 #include "base/words.hpp"
+#include "oops/text/json_text.hpp"
+
+#include <utility>
 
 namespace ksr {
-namespace {
 
 using namespace words;
-
-// Takes a JSON string, and returns what is between its quotes.
-string_view take_string(string_view &text) {
-    size_t end = 1;
-    while (end < text.size() && text[end] != '"')
-        end += text[end] == '\\' ? 2 : 1;
-    const string_view inside = text.substr(1, end - 1);
-    text.remove_prefix(std::min(end + 1, text.size()));
-    return inside;
-}
-
-// The journal writes a message that has control characters as a list of bytes.
-std::string from_bytes(string_view list) {
-    std::string text;
-    while (const auto byte = take_number(list = trim_front(list))) {
-        text += static_cast<char>(*byte);
-        skip(list = trim_front(list), ",");
-    }
-    return text;
-}
-
-// The message of a journal or a log collector. Failing that, any string that may hold a frame: a
-// stack is a key in bpftrace's JSON.
-std::vector<std::string> texts_in(string_view json) {
-    constexpr std::array keys{"MESSAGE", "message", "msg", "log", "line"};
-    std::vector<std::string> texts;
-    for (size_t quote = 0; (quote = json.find('"')) != npos;) {
-        json.remove_prefix(quote);
-        const string_view text = take_string(json);
-        string_view value = trim_front(json);
-        if (skip(value, ":") && std::ranges::find(keys, text) != keys.end()) {
-            if ((value = trim_front(value)).starts_with('"'))
-                return {std::string(take_string(value))};
-            if (skip(value, "["))
-                return {from_bytes(value)};
-        }
-        if (contains(text, "+") || contains(text, "\\u002b") || contains(text, "\\n"))
-            texts.emplace_back(text);
-    }
-    return texts;
-}
-
-LogReader::Entry::Kind kind_of(string_view body) {
-    body = trim(without_mark(body));
-    // journalctl's json-seq and json-sse.
-    skip(body, "\x1e") || skip(body, "data: ");
-    if (skip(body, "{"))
-        return trim_front(body).starts_with('"') ? LogReader::Entry::json_object
-                                                 : LogReader::Entry::text;
-    if (!body.starts_with('"'))
-        return LogReader::Entry::text;
-    take_string(body);
-    return trim_front(body).starts_with(':') ? LogReader::Entry::json_member
-                                             : LogReader::Entry::text;
-}
-
-} // namespace
 
 void LogReader::begin(string_view text) {
     text_ = original_ = text;
@@ -106,32 +49,51 @@ bool LogReader::last_may_continue(bool by_any_chance) const {
            (contains(line, "[") && !contains(line, "]"));
 }
 
+// A kernel with two consoles on one port writes every line twice. Recursion repeats frames too, so
+// only a line that is no frame can show the doubling, which lasts until a line comes alone.
+bool LogReader::is_second_copy(string_view message) {
+    if (message.empty())
+        return false;
+    if (!last_was_copy_ && message == last_message_ && (doubles_lines_ || last_shows_doubling_))
+        return doubles_lines_ = last_was_copy_ = true;
+    doubles_lines_ &= std::exchange(last_was_copy_, false);
+    last_message_ = message;
+    return false;
+}
+
 void LogReader::scan_lines(string_view plain, Entry &entry) {
     do {
         const string_view line = without_newline(take_any_line(plain));
         const size_t known = frames.size();
-        if (line.size() <= FrameScanner::longest_line)
-            scanner.scan(line, frames);
-        else if (contains(line, "+0x") && entry.kind == Entry::text)
+        Message message{line};
+        if (line.size() <= FrameScanner::longest_line) {
+            message = prefixes_.read(line);
+            if (is_second_copy(message.text))
+                continue;
+            scanner.scan(line, message, frames);
+            last_shows_doubling_ = frames.size() == known && !message.text.starts_with("  ") &&
+                                   !message.text.starts_with('	') &&
+                                   message.text.find_first_of(":<") != npos;
+        } else if (contains(line, "+0x") && entry.kind == Entry::text) {
             entry.kind = Entry::too_long;
-        lines.push_back({line, frames.size() - known});
+        }
+        lines.push_back({line, message.text, frames.size() - known});
         ++entry.line_count;
     } while (!plain.empty());
-}
-
-void LogReader::scan_json(string_view body, Entry &entry) {
-    for (const std::string &text : texts_in(body))
-        scan_lines(messages_.emplace_back(message_.undo(text)), entry);
 }
 
 LogReader::Entry LogReader::next() {
     const Extent extent = next_extent();
     Entry entry{original_.substr(0, extent.original)};
-    entry.kind = kind_of(entry.original);
-    if (entry.kind == Entry::text)
-        scan_lines(undone_.substr(0, extent.plain), entry);
+    const std::optional<JsonLine> json = read_json_line(entry.original);
+    if (json)
+        entry.kind = json->is_object ? Entry::json_object : Entry::json_member;
+    // Broken JSON is searched as text, so that its frames are at least counted.
+    if (json && (json->is_whole || !json->texts.empty()))
+        for (const std::string &text : json->texts)
+            scan_lines(messages_.emplace_back(message_.undo(text)), entry);
     else
-        scan_json(entry.original, entry);
+        scan_lines(undone_.substr(0, extent.plain), entry);
     original_.remove_prefix(extent.original);
     undone_.remove_prefix(extent.plain);
     return entry;

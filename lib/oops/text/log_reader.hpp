@@ -14,6 +14,7 @@ public:
     // A line as the kernel or the tracer wrote it, without its newline.
     struct Line {
         std::string_view text;
+        std::string_view message; // its end, after any prefix
         size_t frame_count = 0;
     };
 
@@ -50,7 +51,7 @@ private:
     };
     Extent next_extent() const;
     void scan_lines(std::string_view plain, Entry &entry);
-    void scan_json(std::string_view body, Entry &entry);
+    bool is_second_copy(std::string_view message);
 
     PlainText plain_;
     std::string_view text_;
@@ -59,6 +60,12 @@ private:
     size_t undone_size_ = 0;
     PlainText message_;
     std::deque<std::string> messages_; // from within JSON
+    PrefixReader prefixes_;
+
+    std::string last_message_;
+    bool last_was_copy_ = false;
+    bool last_shows_doubling_ = false; // if it comes again
+    bool doubles_lines_ = false;
 };
 
 } // namespace ksr

@@ -53,7 +53,7 @@ std::string_view PlainText::undo(std::string_view original) {
     };
     for (bool has_more = true; has_more && used_ < most_escapings; end_layer())
         has_more = undo_escapes(text, begin_layer());
-    undo_wraps(text, begin_layer());
+    undo_wraps(text, prefixes_, begin_layer());
     end_layer();
     return text;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "oops/text/line_prefix.hpp"
+
 #include <array>
 #include <string>
 #include <string_view>
@@ -38,7 +40,7 @@ private:
 
 // Each finds what one kind of carrier did to a text. True if that may have laid bare more escapes.
 bool undo_escapes(std::string_view text, Rewriting &rewriting);
-void undo_wraps(std::string_view text, Rewriting &rewriting);
+void undo_wraps(std::string_view text, PrefixReader &prefixes, Rewriting &rewriting);
 
 // Text as the kernel or a tracer wrote it, from text that terminals, syslog, mail and web pages
 // have carried: no colour, no escapes, and no frame broken across lines.
@@ -63,6 +65,7 @@ private:
 
     std::array<Rewriting, most_escapings + 1> layers_;
     size_t used_ = 0;
+    PrefixReader prefixes_;
 };
 
 } // namespace ksr

@@ -40,15 +40,18 @@ struct TextFrame {
     FrameDefect defect = FrameDefect::none;
 
     // How it is written.
-    bool is_bracketed = false; // [<ffffffff81234567>]
-    bool is_prefixed = false;  // 0xffffffff81234567
-    bool is_decimal = false;   // its offset is
-    bool has_object = false;   // perf's (file), or BCC's [kernel]
-    bool is_user = false;      // so it is no frame of the kernel, but has a place in a stack
+    bool is_bracketed = false;  // [<ffffffff81234567>]
+    bool is_prefixed = false;   // 0xffffffff81234567
+    bool follows_colon = false; // ffffffff81234567: foo+0x17
+    bool is_decimal = false;    // its offset is
+    bool has_object = false;    // perf's (file), or BCC's [kernel]
+    bool is_user = false;       // so it is no frame of the kernel, but has a place in a stack
 
     // What the text around it shows. Only FrameScanner sets these.
     const Form *form = nullptr;
     bool is_return_address = false;
+    bool is_form_unknown = false; // so the code has the last word on is_return_address
+    bool has_user_caller = false; // a bare address in user space comes next in its stack
     bool is_unreliable = false;
     bool is_loose = false;       // it may as well be a pointer to data, or a word of prose
     bool is_out_of_tree = false; // its module

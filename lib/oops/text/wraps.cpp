@@ -208,19 +208,31 @@ Separator separator_between(string_view above, string_view below) {
 
 } // namespace
 
-void undo_wraps(string_view text, Rewriting &rewriting) {
+void undo_wraps(string_view text, PrefixReader &prefixes, Rewriting &rewriting) {
     constexpr size_t longest = 1024;
     std::string joined;
     string_view above;
     size_t end_of_above = 0;
     const bool has_returns = contains(text, "\r");
+    // Reading every prefix would be slow, so the reader sees only the lines just before it is
+    // asked.
+    size_t prefixes_end = 0;
+    const auto has_own_prefix = [&](size_t line_end) {
+        constexpr size_t reach = 4096;
+        const size_t start = std::max(prefixes_end, line_end - std::min(line_end, reach));
+        bool has_one = false;
+        for (string_view lines = text.substr(start, line_end - start); !lines.empty();)
+            has_one = prefixes.read(without_newline(take_any_line(lines))).has_learnt_prefix;
+        prefixes_end = line_end;
+        return has_one;
+    };
     for (string_view rest = text; !rest.empty();) {
         const string_view line = without_newline(take_any_line(rest, has_returns));
         const string_view below = line.starts_with('>') ? unquoted(line) : line;
         const Separator separator = above.empty() || above.size() > longest || starts_anew(below)
                                         ? std::nullopt
                                         : separator_between(above, below);
-        if (separator) {
+        if (separator && !has_own_prefix(text.size() - rest.size())) {
             const string_view piece = trim_front(below);
             rewriting.replace(end_of_above, piece.data() - text.data(), *separator);
             above = joined = std::string(above).append(*separator).append(piece);
@@ -229,6 +241,8 @@ void undo_wraps(string_view text, Rewriting &rewriting) {
         }
         end_of_above = line.data() + line.size() - text.data();
     }
+    // The next block may continue the same report.
+    has_own_prefix(text.size());
 }
 
 } // namespace ksr

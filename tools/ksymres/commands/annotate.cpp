@@ -3,7 +3,6 @@
 #include "ksymres/options/source_flags.hpp"
 #include "ksymres/options/style_options.hpp"
 #include "oops/decode/annotator.hpp"
-#include "oops/decode/log_input.hpp"
 
 #include <unistd.h>
 
@@ -36,21 +35,7 @@ Examples:
                                               "'; to annotate that text, pipe it in");
         Input input(files_);
         const Symbolizer resolver = source_.open();
-        Annotator annotator(resolver, style_.style(), output, !source_.slide.empty());
-        const auto preview = [&](std::string_view block) {
-            refuse_unless_log(input, block);
-            annotator.preview(block);
-        };
-        bool is_line_open = false;
-        input.read_with_preview(preview, [&](std::string_view block) {
-            output.put(input.starts_file() && is_line_open ? "\n" : "");
-            output.put(input.mark());
-            annotator.annotate(block);
-            is_line_open = !block.ends_with('\n') && !block.ends_with('\r');
-            output.flush();
-            tell_if_input_pauses(input, annotator.misses());
-        });
-        annotator.misses().tell();
+        Annotator(resolver, style_.style(), output, !source_.slide.empty()).annotate_input(input);
         return exit_ok;
     }
 

@@ -7,35 +7,13 @@
 #include "ksymres/options/source_flags.hpp"
 #include "oops/decode/decoder.hpp"
 #include "oops/decode/log_input.hpp"
-#include "oops/decode/report_commenter.hpp"
 #include "saved/dump/dump.hpp"
-#include "saved/elf/elf_file.hpp"
-#include "saved/image/boot_image.hpp"
 
 #include <algorithm>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace ksr::tool {
 namespace {
-
-bool is_kernel_file(const std::string &path) {
-    // Peeking into a pipe would lose its text.
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return false;
-    constexpr size_t enough = 1024;
-    Input input(path);
-    std::string start;
-    try {
-        for (std::string_view block;
-             start.size() < enough && !(block = input.next_block()).empty();)
-            start += block.substr(0, enough);
-    } catch (const StreamError &) {
-        return false; // reading it as text will tell why
-    }
-    return (is_elf(start) && !is_dump(start)) || is_boot_image(start);
-}
 
 bool is_frame(const std::string &operand) {
     const bool looks_so = operand.find('+') != operand.npos || operand.starts_with("0x") ||
@@ -61,7 +39,7 @@ public:
         flags.option("--source-dir", "DIR", source_trees_,
                      "The source tree for --context; may be repeated");
         flags.flag("--explain", explain_,
-                   "Also explain an oops's slide, registers, Code: and taints");
+                   "Also explain an oops: its cause, registers, Code: and taints");
         flags.flag("--json", json_, "Write a JSON record for each frame, and not the text");
         flags.footer(R"(The text is copied as it is, and source lines go below its frames.
 Records from `ksymres --json` get "frames".
@@ -89,15 +67,14 @@ Examples:
         Input input(operands_);
         if (operands_.empty() && !source_.vmcore.empty() &&
             (isatty(STDIN_FILENO) || input.first_bytes().empty()))
-            return decode_own_log(decoder);
+            return decoder.decode_log(Dump(source_.vmcore).log());
         if (operands_.empty() && isatty(STDIN_FILENO))
             warn("paste a stack trace, and type Ctrl-D to end; or see: ksymres decode --help");
-        decode_files(input, decoder, output);
-        return decoder.status();
+        return decoder.decode_input(input);
     }
 
 private:
-    // faddr2line and decode_stacktrace.sh take the vmlinux first, and fingers remember that.
+    // faddr2line and decode_stacktrace.sh take the vmlinux first.
     void take_debug_files() {
         if (operands_.empty() || !is_kernel_file(operands_.front()))
             return;
@@ -111,13 +88,11 @@ private:
     }
 
     Decoder::Style style() const {
-        Decoder::Style style{.json = json_};
+        Decoder::Style style{.json = json_, .explains = explain_};
         if (explain_ && json_)
             throw Failure(exit_bad_input,
                           "--explain adds to the text, which --json leaves out; for "
                           "records, give the values to: ksymres explain --json");
-        if (explain_)
-            style.commenter = std::make_unique<ReportCommenter>();
         if (addresses_ != "auto")
             style.is_return_address = addresses_ == "return";
         if (context_.empty() && source_trees_.empty())
@@ -145,39 +120,6 @@ private:
             status = std::max(status, decoder.decode_argument(frame));
         }
         return status;
-    }
-
-    int decode_own_log(Decoder &decoder) const {
-        const std::string log = Dump(source_.vmcore).log();
-        decoder.preview(log);
-        decoder.decode(log);
-        decoder.finish();
-        return decoder.status();
-    }
-
-    static void decode_files(Input &input, Decoder &decoder, Output &output) {
-        const auto preview = [&](std::string_view block) {
-            refuse_unless_log(input, block);
-            decoder.preview(block);
-        };
-        ContinuationWait wait;
-        try {
-            input.read_with_preview(preview, [&](std::string_view block) {
-                if (input.starts_file())
-                    decoder.start_file(input.mark());
-                decoder.decode(block);
-                output.flush();
-                if (decoder.is_waiting() && wait.is_in_vain(input, block)) {
-                    decoder.stop_waiting();
-                    output.flush();
-                }
-                tell_if_input_pauses(input, decoder.misses());
-            });
-        } catch (const StreamError &) {
-            decoder.finish();
-            throw;
-        }
-        decoder.finish();
     }
 
     SourceOptions source_;
