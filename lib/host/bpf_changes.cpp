@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "host/bpf_changes.hpp"
 
+#include "base/error.hpp"
 #include "base/shared_memory.hpp"
 #include "host/bpf_programs.hpp"
 #include "host/ksymbol_events.hpp"
@@ -44,17 +45,18 @@ private:
 
 ChangeDetector::Source bpf_change_source(bool may_attach, std::function<uint64_t()> fingerprint) {
     ChangeDetector::Source source{.polls_before_counter = polls_before_attaching};
-    // The kernel announces the end of a program, and keeps its name for a grace period after.
-    source.poll = [fingerprint = std::move(fingerprint), moves = uint64_t{0},
-                   grace = GraceTimer()](bool counter_moved) mutable {
-        if (counter_moved) {
-            ++moves;
-            grace.begin();
-        }
-        return PollResult{add_to_fingerprint(fingerprint(), moves), grace.is_over()};
+    // An event may come before the fingerprint shows its change, so it counts as one itself.
+    source.poll = [fingerprint = std::move(fingerprint),
+                   moves = uint64_t{0}](bool counter_moved) mutable {
+        moves += counter_moved;
+        return PollResult{add_to_fingerprint(fingerprint(), moves)};
     };
     if (may_attach)
-        source.open_counter = [] { return std::make_unique<KsymbolCounter>(); };
+        source.open_counter = [] {
+            if (!may_list_bpf_programs())
+                throw Error(EPERM, "the counter is of no use without a BpfProgramIndex");
+            return std::make_unique<KsymbolCounter>();
+        };
     return source;
 }
 

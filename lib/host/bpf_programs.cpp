@@ -76,6 +76,23 @@ std::vector<Range> bpf_functions(const std::vector<uint32_t> &ids) {
     return functions;
 }
 
+bool BpfProgramIndex::is_loaded(uint64_t start) {
+    for (;;) {
+        if (const auto known = id_by_start_.find(start); known != id_by_start_.end()) {
+            if (open_bpf_object(BPF_PROG_GET_FD_BY_ID, known->second))
+                return true;
+            id_by_start_.erase(known);
+        }
+        BpfRequest next;
+        next.attr.start_id = last_id_;
+        if (next.send(BPF_PROG_GET_NEXT_ID) != 0)
+            return false;
+        last_id_ = next.attr.next_id;
+        for (const Range code : bpf_functions({last_id_}))
+            id_by_start_[code.start] = last_id_;
+    }
+}
+
 bool may_have_bpf_trampolines(const std::vector<uint32_t> &program_ids) {
     return std::ranges::any_of(bpf_link_ids(), link_may_have_trampoline) ||
            std::ranges::any_of(program_ids, program_may_have_trampoline);

@@ -9,15 +9,16 @@
 namespace ksr {
 namespace {
 
-// Bounds what a counter can miss, such as the events of a processor that came online later.
+// The count of uevents shows a new module only once it has finished loading. Until then its
+// addresses are unknown, and this bounds that time.
 constexpr std::chrono::seconds longest_without_poll(1);
+
+} // namespace
 
 uint64_t next_generation() {
     static std::atomic<uint64_t> last{1};
     return ++last;
 }
-
-} // namespace
 
 std::chrono::nanoseconds coarse_time() noexcept {
     return read_clock(CLOCK_MONOTONIC_COARSE);

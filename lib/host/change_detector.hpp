@@ -39,15 +39,8 @@ inline uint64_t add_to_fingerprint(uint64_t fingerprint, uint64_t value) {
     return spread(spread(fingerprint) ^ value);
 }
 
-// For a change that completes some time after the last event that reports it.
-class GraceTimer {
-public:
-    void begin() { until_ = coarse_time() + std::chrono::seconds(1); }
-    bool is_over() const { return coarse_time() >= until_; }
-
-private:
-    std::chrono::nanoseconds until_{};
-};
+// Larger than any before it in this process.
+uint64_t next_generation();
 
 // The generation changes whenever the fingerprint does. Each call polls the kernel, until there
 // have been enough polls to repay opening a counter. From then on a call polls only if the counter
@@ -64,6 +57,8 @@ public:
 
     // For any thread: the generation, or zero if it takes a poll to tell.
     uint64_t peek() const noexcept;
+
+    bool has_counter() const { return counter_ != nullptr; }
 
     void begin_call() { known_this_call_ = polled_this_call_ = false; }
     // No older than the call. Later generations are larger, even those of another detector.

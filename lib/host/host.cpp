@@ -5,8 +5,6 @@
 #include "core/build_id.hpp"
 
 #include <array>
-#include <cstdlib>
-#include <linux/capability.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -32,18 +30,18 @@ Target running_target(uint64_t text_start) {
     return Target::of_machine(names.machine, text_start);
 }
 
+// A personality, as from `setarch --uname-2.6`, changes uname() but not this file.
 std::string kernel_release() {
+    if (std::string release = first_line("/proc/sys/kernel/osrelease"); !release.empty())
+        return release;
     utsname names{};
     uname(&names);
     return names.release;
 }
 
-bool kernel_is_before(unsigned major, unsigned minor) {
-    const std::string release = kernel_release();
-    char *end = nullptr;
-    const unsigned long running = std::strtoul(release.c_str(), &end, 10);
-    return running < major ||
-           (running == major && *end == '.' && std::strtoul(end + 1, nullptr, 10) < minor);
+bool kernel_is_built_by_clang() {
+    static const bool clang = first_line("/proc/version").find("clang") != std::string::npos;
+    return clang;
 }
 
 std::string kernel_build_id() {
@@ -59,11 +57,11 @@ std::string boot_id() {
     return first_line("/proc/sys/kernel/random/boot_id");
 }
 
-bool has_cap_syslog() {
+bool has_capability(int capability) {
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
     return syscall(SYS_capget, &header, sets.data()) == 0 &&
-           (sets[CAP_TO_INDEX(CAP_SYSLOG)].effective & CAP_TO_MASK(CAP_SYSLOG));
+           (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
 }
 
 void throw_access_denied() {
@@ -73,7 +71,7 @@ void throw_access_denied() {
     if (in_user_namespace())
         throw Error(EPERM, "kernel addresses are hidden inside a user namespace; run on the host, "
                            "with CAP_SYSLOG");
-    if (!has_cap_syslog())
+    if (!has_capability(CAP_SYSLOG))
         throw Error(EPERM, geteuid() == 0
                                ? "seeing kernel addresses needs CAP_SYSLOG, which this "
                                  "root lacks; in a container, add --cap-add SYSLOG"

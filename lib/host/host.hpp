@@ -6,17 +6,19 @@
 #include "base/error.hpp"
 #include "core/target.hpp"
 
+#include <linux/capability.h>
+
 namespace ksr {
 
 Target running_target(uint64_t text_start = 0);
 std::string kernel_release();
-bool kernel_is_before(unsigned major, unsigned minor);
+bool kernel_is_built_by_clang();
 std::string kernel_build_id();
 std::string module_build_id(const std::string &module);
 std::string boot_id();
 
 // In the caller's own user namespace, which is necessary but not enough.
-bool has_cap_syslog();
+bool has_capability(int capability);
 
 // EPERM, with the part of the access rule that the caller fails and its cure.
 [[noreturn]] void throw_access_denied();

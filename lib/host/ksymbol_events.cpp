@@ -36,17 +36,20 @@ std::vector<Fd> open_ksymbol_events() {
     attributes.sample_id_all = 1;
     attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
+    attributes.watermark = attributes.wakeup_watermark = 1;
     std::vector<Fd> events;
-    for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_CONF); cpu < count; ++cpu) {
-        attributes.watermark = attributes.wakeup_watermark = 1;
+    // sysconf() miscounts without /sys. The kernel says EINVAL past the last possible processor,
+    // and ENODEV for one that is offline.
+    for (int cpu = 0;; ++cpu) {
         Fd event(static_cast<int>(
             syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
         if (event)
             events.push_back(std::move(event));
-        else if (errno != ENODEV) // which says that it is offline
+        else if (errno == EINVAL && !events.empty())
+            return events;
+        else if (errno != ENODEV)
             throw_errno("cannot follow the kernel's BPF code");
     }
-    return events;
 }
 
 KsymbolEvents::KsymbolEvents() : events_(open_ksymbol_events()) {

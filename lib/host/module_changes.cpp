@@ -3,8 +3,10 @@
 
 #include "base/file.hpp"
 #include "base/number.hpp"
+#include "host/module_instances.hpp"
 #include "host/proc_modules.hpp"
 
+#include <algorithm>
 #include <array>
 #include <unistd.h>
 
@@ -25,29 +27,40 @@ private:
     Fd count_ = open_for_reading("/sys/kernel/uevent_seqnum");
 };
 
-PollResult poll_modules() {
-    PollResult result;
-    for (const ListedModule &module : read_proc_modules()) {
-        for (const uint64_t fact :
-             {module_instance(module.name), module.base, module.size, uint64_t{module.live},
-              uint64_t{std::hash<std::string>()(module.name)}})
-            result.fingerprint = add_to_fingerprint(result.fingerprint, fact);
-        result.settled &= module.live;
+class ModulePoller {
+public:
+    PollResult poll() {
+        instances_.refresh();
+        const std::vector<ListedModule> modules = read_proc_modules();
+        uint64_t fingerprint = 0;
+        for (const ListedModule &module : modules)
+            for (const uint64_t fact :
+                 {instances_.of(module.name), module.base, module.size, uint64_t{module.live},
+                  uint64_t{std::hash<std::string>()(module.name)}})
+                fingerprint = add_to_fingerprint(fingerprint, fact);
+
+        // A module sends its uevent before it drops its init regions. Checking that it has done so
+        // is slow, and vouches only for a list that is read afterwards.
+        if (std::exchange(last_, fingerprint) != fingerprint)
+            has_settled_ = false;
+        else if (has_settled_)
+            return {fingerprint, true};
+        else
+            has_settled_ = std::ranges::all_of(modules, module_has_settled, &ListedModule::name);
+        return {fingerprint, false};
     }
-    return result;
-}
+
+private:
+    ModuleInstances instances_;
+    std::optional<uint64_t> last_;
+    bool has_settled_ = false;
+};
 
 } // namespace
 
 ChangeDetector::Source procfs_module_change_source() {
-    // A module is shown as live a moment before it drops its init regions.
-    auto poll = [last = std::optional<uint64_t>(), grace = GraceTimer()](bool) mutable {
-        const PollResult now = poll_modules();
-        if (std::exchange(last, now.fingerprint).value_or(now.fingerprint) != now.fingerprint)
-            grace.begin();
-        return PollResult{now.fingerprint, now.settled && grace.is_over()};
-    };
-    return {poll, [] { return std::make_unique<UeventCounter>(); }, 8};
+    return {[poller = std::make_shared<ModulePoller>()](bool) { return poller->poll(); },
+            [] { return std::make_unique<UeventCounter>(); }, 8};
 }
 
 } // namespace ksr

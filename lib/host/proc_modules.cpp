@@ -5,7 +5,6 @@
 #include "base/folder.hpp"
 #include "base/number.hpp"
 #include "base/words.hpp"
-#include "host/host.hpp"
 
 #include <algorithm>
 #include <sys/stat.h>
@@ -98,8 +97,8 @@ bool module_has_settled(const std::string &name) {
            try_read_file("/sys/module/" + name + "/initsize") == "0\n";
 }
 
-Module describe_module(const ListedModule &listed) {
-    return infer_regions(listed, read_sections(listed.name), kernel_is_before(6, 4));
+Module describe_module(const ListedModule &listed, bool contiguous) {
+    return infer_regions(listed, read_sections(listed.name), contiguous);
 }
 
 Module infer_regions(const ListedModule &listed, std::vector<Section> sections, bool contiguous) {

@@ -23,7 +23,7 @@ struct Section {
 
 std::vector<ListedModule> read_proc_modules();
 
-// Differs between two loads of a module, even at one address.
+// The inode of its folder in sysfs, which differs between two loads. Zero if it has none.
 uint64_t module_instance(const std::string &name);
 
 // That instance has been unloaded, or is on its way out.
@@ -32,9 +32,8 @@ bool module_is_gone(const std::string &name, uint64_t instance);
 // It is live, and has dropped its init regions and their symbols, which it does a while later.
 bool module_has_settled(const std::string &name);
 
-Module describe_module(const ListedModule &listed);
-
 // `contiguous` says that the kernel allocates a module in one piece, as it does before Linux 6.4.
+Module describe_module(const ListedModule &listed, bool contiguous);
 Module infer_regions(const ListedModule &listed, std::vector<Section> sections, bool contiguous);
 
 } // namespace ksr

@@ -18,11 +18,15 @@ Uevents::Uevents()
 Uevents::Summary Uevents::take() {
     Summary summary;
     // Each begins with ACTION@PATH.
-    for (std::array<char, 64> start; socket_;) {
+    for (std::array<char, 128> start; socket_;) {
         const ssize_t size = recv(socket_.get(), start.data(), start.size(), 0);
         if (size < 0 && errno != ENOBUFS)
             break;
         const std::string_view text(start.data(), size < 0 ? 0 : size);
+        if (constexpr std::string_view removal = "remove@/module/"; text.starts_with(removal))
+            summary.removed_modules.emplace_back(
+                text.substr(0, text.find('\0')).substr(removal.size()));
+        summary.lost |= size < 0;
         summary.modules |= size < 0 || text.find("@/module/") != std::string_view::npos;
         summary.processor_online |= size < 0 || text.starts_with("online@/devices/system/cpu/");
     }

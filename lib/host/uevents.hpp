@@ -3,15 +3,18 @@
 
 #include "base/file.hpp"
 
+#include <vector>
+
 namespace ksr {
 
 // The kernel's uevents, which need no privilege and have no timestamp.
 class Uevents {
 public:
-    // Both are set if some were lost.
     struct Summary {
+        bool lost = false; // then the next two are set as well
         bool modules = false;
         bool processor_online = false;
+        std::vector<std::string> removed_modules;
     };
 
     // Reports nothing if the socket cannot be opened.

@@ -2,7 +2,6 @@
 #include "kernel/modules.hpp"
 
 #include "base/hex.hpp"
-#include "kernel/data_rule.hpp"
 
 #include <algorithm>
 #include <elf.h>
@@ -59,7 +58,7 @@ constexpr ElfSymbolLayout narrow_symbol{
 
 } // namespace
 
-ModuleReader::ModuleReader(const Btf &btf, std::string_view release)
+ModuleReader::ModuleReader(const Btf &btf)
     : order_(btf.byte_order()), list_(btf, "module", "list"),
       name_(btf.required_member("module", "name")), state_(btf.required_member("module", "state")),
       table_(btf.required_member("module", "kallsyms")),
@@ -74,7 +73,7 @@ ModuleReader::ModuleReader(const Btf &btf, std::string_view release)
       exports_are_relative_(btf.member("kernel_symbol", "value_offset").has_value()),
       regions_(region_layouts(btf)), live_state_(required_value(btf, "MODULE_STATE_LIVE")),
       unformed_state_(required_value(btf, "MODULE_STATE_UNFORMED")),
-      data_rule_(btf.member("module", "mem") ? data_rule_of(release) : DataRule::whole_module) {}
+      data_rule_(btf.member("module", "mem") ? DataRule::unknown : DataRule::whole_module) {}
 
 std::vector<ModuleReader::RegionLayout> ModuleReader::region_layouts(const Btf &btf) {
     std::vector<RegionLayout> layouts;

@@ -22,8 +22,8 @@ struct ModuleInMemory {
 // Its methods throw TornRead.
 class ModuleReader {
 public:
-    // The release is as `uname -r` prints it. ENOTSUP if the kernel's types are not as expected.
-    ModuleReader(const Btf &btf, std::string_view release);
+    // ENOTSUP if the kernel's types are not as expected.
+    explicit ModuleReader(const Btf &btf);
 
     // Newest first. The head is the address of the symbol `modules`.
     std::vector<ModuleInMemory> list(KernelMemory &memory, uint64_t head) const;
@@ -33,7 +33,8 @@ public:
         return describe(address, {memory, address, list_.struct_size(), order_});
     }
 
-    // Its lines of /proc/kallsyms, searched as the kernel searches them.
+    // Its lines of /proc/kallsyms, searched as the kernel searches them. If its regions are
+    // separate allocations, the data rule is unknown.
     Image image(KernelMemory &memory, const ModuleInMemory &module) const;
 
     // False if no name in its table has this text. It costs far less than the image.

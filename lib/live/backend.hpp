@@ -3,6 +3,7 @@
 
 #include "core/kernel_map.hpp"
 #include "core/symbol_source.hpp"
+#include "host/bpf_programs.hpp"
 #include "host/change_detector.hpp"
 
 namespace ksr {
@@ -11,8 +12,7 @@ namespace ksr {
 // EPERM.
 class Backend {
 public:
-    Backend(ChangeDetector::Source modules, ChangeDetector::Source bpf)
-        : module_changes_(std::move(modules)), bpf_changes_(std::move(bpf)) {}
+    Backend(ChangeDetector::Source modules, ChangeDetector::Source bpf);
     virtual ~Backend() = default;
 
     // As in SymbolSource.
@@ -40,8 +40,16 @@ public:
     virtual void add_bpf(KernelMap &map, const Scope &scope) = 0;
 
 protected:
+    // Whether the kernel has yet to report the end of this BPF code. If not, its name will go with
+    // no event, so the answer must not be cached, by us or by a caller.
+    bool may_cache_bpf(const Answer &answer);
+
     ChangeDetector module_changes_;
     ChangeDetector bpf_changes_;
+    uint64_t uncached_generation_ = 0; // moves with each answer that must not be cached
+
+private:
+    BpfProgramIndex bpf_programs_;
 };
 
 // One that can name the core kernel, as the resolver's own backend must.
@@ -59,6 +67,10 @@ public:
     // For a backend that must fetch the core's whole table to name one address.
     virtual bool needs_core_table() const { return false; }
 };
+
+// Marks the name of a module's init function, which %pS prints for as long as ftrace keeps it,
+// whatever has taken its memory.
+void mark_as_freed_init(Answer &answer, uint64_t address);
 
 // Lists BPF code as /proc/kallsyms does, from spans in its order.
 void add_bpf_spans(KernelMap &map, std::vector<Span> spans);

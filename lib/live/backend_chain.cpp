@@ -27,7 +27,7 @@ BackendChain::BackendChain(const LiveOptions &options)
     : options_(options), may_use_kmod_(options.backend == KSYMRES_BACKEND_AUTO),
       may_use_bpf_(options.backend == KSYMRES_BACKEND_AUTO ||
                    options.backend == KSYMRES_BACKEND_BPF),
-      file_(options.may_attach) {
+      file_(options.may_attach, options.wants_guesses) {
     if (options.backend == KSYMRES_BACKEND_AUTO)
         open_best();
     else

@@ -22,21 +22,26 @@ bool lists(const SymbolTable &table, std::string_view name) {
                                [&](uint32_t index) { return table.name(index) == name; });
 }
 
+bool reaches_end_of_kernel(const SymbolTable &table) {
+    return lists(table, "_stext") && lists(table, "_etext") && lists(table, "_einittext") &&
+           lists(table, "init_task") == lists(table, "_end");
+}
+
 } // namespace
 
-const Image *CoreIndex::load() {
+bool CoreIndex::load() {
     if (core_ || !chain_.may_use_index() || std::exchange(looked_in_cache_, true))
-        return loaded();
+        return core_.has_value();
     const std::string name = index_name();
-    if (std::optional<Bytes> bytes = name.empty() ? std::nullopt : load_cached(name)) {
-        const uint64_t text_start = chain_.core().text_start();
-        try {
-            core_ = Image::of_core(SymbolTable::adopt(std::move(*bytes), text_start));
-        } catch (const Error &) {
-            // It will be built again.
-        }
+    std::optional<Bytes> bytes = name.empty() ? std::nullopt : load_cached(name);
+    if (!bytes)
+        return false;
+    const uint64_t text_start = chain_.core().text_start();
+    try {
+        return adopt(Image::of_core(SymbolTable::adopt(std::move(*bytes), text_start)));
+    } catch (const Error &) {
+        return false; // it will be built again
     }
-    return loaded();
 }
 
 const Image &CoreIndex::load_or_build() {
@@ -44,16 +49,16 @@ const Image &CoreIndex::load_or_build() {
         return chain_.file().core();
     if (load())
         return *core_;
-    std::optional<Image> core = read_from_memory({});
-    bool sound = core && matches_kernel(*core);
-    if (!sound) {
-        core = chain_.file().core();
-        core->symbols = core->symbols.with_name_order();
-        sound = matches_kernel(*core);
+    if (const std::optional<Image> copied = read_from_memory({}); !copied || !adopt(*copied)) {
+        Image listed = chain_.file().core();
+        listed.symbols = listed.symbols.with_name_order();
+        // Even so, a listing is what /proc/kallsyms has.
+        if (!adopt(listed))
+            return core_.emplace(std::move(listed));
     }
-    if (const std::string name = index_name(); sound && !name.empty())
-        store_cached(name, std::string(core->symbols.bytes().view));
-    return core_.emplace(std::move(*core));
+    if (const std::string name = index_name(); !name.empty())
+        store_cached(name, std::string(core_->symbols.bytes().view));
+    return *core_;
 }
 
 std::optional<Image> CoreIndex::pick_from_cache(std::string_view prefix) {
@@ -92,11 +97,26 @@ std::optional<Image> CoreIndex::read_from_memory(std::string_view prefix) try {
     return std::nullopt;
 }
 
-// It must reach the end of the kernel, and agree with the backend all through the text.
+// Keeps the table if it passes its check.
+bool CoreIndex::adopt(const Image &core) {
+    CoreBackend &backend = chain_.core();
+    const bool has_sprint = !backend.needs_core_table();
+    if (has_sprint && kernel_is_built_by_clang())
+        suffix_rule_ = SuffixRule(core, [&](uint64_t address) {
+            return backend.can_name(address) ? backend.resolve_one(address).name : "";
+        });
+    Image printed = suffix_rule_.apply(core);
+    contradicts_kernel_ = has_sprint && !matches_kernel(printed);
+    if (contradicts_kernel_ || !reaches_end_of_kernel(core.symbols))
+        return false;
+    core_ = core;
+    printed_ = std::move(printed);
+    return true;
+}
+
+// At addresses all through the text.
 bool CoreIndex::matches_kernel(const Image &core) {
-    const SymbolTable &table = core.symbols;
-    if (!lists(table, "_stext") || !lists(table, "_etext") || !lists(table, "_einittext") ||
-        lists(table, "init_task") != lists(table, "_end"))
+    if (core.extents.empty())
         return false;
     constexpr size_t sample_count = 32;
     const Range text = core.extents.front();

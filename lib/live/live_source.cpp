@@ -47,11 +47,13 @@ public:
 
     std::unique_ptr<const BucketTable> core_table() override try {
         return chain_.attempt([&] {
-            const Image *core = index_.load();
-            if (!core && chain_.core().needs_core_table())
-                core = &chain_.file().core();
-            else if (!core && chain_.memory())
-                core = &index_.load_or_build();
+            if (!index_.load()) {
+                if (chain_.core().needs_core_table())
+                    return chain_.file().core().to_buckets();
+                if (chain_.memory())
+                    index_.load_or_build();
+            }
+            const Image *core = index_.for_addresses();
             return core ? core->to_buckets() : nullptr;
         });
     } catch (const Error &) {
@@ -79,6 +81,9 @@ public:
         KernelMap map;
         if (scope.core)
             map.images.push_back(chain_.attempt([&] { return index_.for_names(scope.prefix); }));
+        if (scope.core && scope.details && index_.contradicts_kernel())
+            throw Error(EBADMSG, "/proc/kallsyms does not agree with the running kernel's %pS, so "
+                                 "a copy would give wrong names; is a file mounted over it?");
         const auto add = [&](Backend &code, auto part) {
             KernelMap longer = map; // so that an attempt that fails leaves nothing behind
             (code.*part)(longer, scope);
@@ -124,7 +129,7 @@ private:
     }
 
     std::optional<Answer> find_in_index(uint64_t address) const {
-        if (const Image *core = index_.loaded())
+        if (const Image *core = index_.for_addresses())
             for (const Range section : core->extents)
                 if (section.contains(address))
                     return core->find(address, section);
@@ -143,12 +148,22 @@ private:
             else
                 (core.can_name(addresses[i]) ? for_core_ : for_loaded_code_).add(i);
         }
-        for_core_.resolve_with(addresses, answers,
-                               [&](auto asked, auto answered) { core.resolve(asked, answered); });
+        // This comes first, since finding the suffix rule ends the core backend's strings.
         for_loaded_code_.resolve_with(addresses, answers, [&](auto asked, auto answered) {
             or_from_file(chain_.loaded_code(),
                          [&](Backend &code) { code.resolve(asked, answered); });
+            for (Answer &answer : answered)
+                strip_suffix(answer);
         });
+        for_core_.resolve_with(addresses, answers,
+                               [&](auto asked, auto answered) { core.resolve(asked, answered); });
+    }
+
+    void strip_suffix(Answer &answer) {
+        if (answer.status == KSYMRES_STATUS_MODULE && may_lose_suffix(answer.name)) {
+            index_.load_or_build();
+            answer.name = index_.suffix_rule().apply(answer.name);
+        }
     }
 
     BackendChain chain_;

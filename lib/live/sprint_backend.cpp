@@ -3,6 +3,7 @@
 
 #include "host/bpf_changes.hpp"
 #include "host/bpf_programs.hpp"
+#include "live/ebpf/tracepoint_counter.hpp"
 
 #include <algorithm>
 
@@ -46,7 +47,8 @@ SprintBackend::SprintBackend(ChangeDetector::Source modules, KallsymsBackend &fi
     : CoreBackend(
           std::move(modules),
           bpf_change_source(may_attach, [polls = uint64_t{0}]() mutable { return ++polls; })),
-      file_(file), bpf_id_changes_(bpf_change_source(may_attach, fingerprint_of_bpf_ids())) {}
+      file_(file), bpf_id_changes_(reopened_on_cpu_hotplug(
+                       bpf_change_source(may_attach, fingerprint_of_bpf_ids()))) {}
 
 void SprintBackend::begin_call() {
     CoreBackend::begin_call();
@@ -54,7 +56,9 @@ void SprintBackend::begin_call() {
 }
 
 Generation SprintBackend::overall_generation() {
-    return {std::max(module_changes_.generation(), bpf_id_changes_.generation()),
+    caller_caches_ = true;
+    return {std::max(
+                {module_changes_.generation(), bpf_id_changes_.generation(), uncached_generation_}),
             bpf_id_changes_.peek() == 0 && !may_list_bpf_programs()};
 }
 
@@ -69,6 +73,8 @@ void SprintBackend::resolve(std::span<const uint64_t> addresses, std::span<Answe
         const bool is_bpf = answer.lifetime == Lifetime::bpf;
         (is_bpf ? saw_bpf_ : saw_module_) = true;
         answer.generation = is_bpf ? bpf : modules;
+        if (is_bpf && (bpf != 0 || caller_caches_) && !may_cache_bpf(answer))
+            answer.generation = 0;
         if (answer.generation == 0)
             answer.lifetime = Lifetime::call;
     }

@@ -28,6 +28,7 @@ private:
     KallsymsBackend &file_;
     // For callers' caches only. For ours, asking the kernel again is cheaper than listing IDs.
     ChangeDetector bpf_id_changes_;
+    bool caller_caches_ = false;
     // Until an answer has had that lifetime, no call pays for its generation.
     bool saw_module_ = false;
     bool saw_bpf_ = false;

@@ -78,8 +78,7 @@ const std::vector<ModuleInMemory> &RunningKernel::modules(const ModuleSet &set) 
     if (const uint64_t tree = address_of("mod_tree"); tree != 0) {
         const uint64_t sequence = tree + btf().required_member("mod_tree_root", "root.seq").offset;
         guard_ = {sequence, read_sequence(copier_, sequence)};
-        listed = module_reader_.emplace(btf(), kernel_release())
-                     .list(*this, variable_address(*this, "modules"));
+        listed = module_reader_.emplace(btf()).list(*this, variable_address(*this, "modules"));
     }
     if (!std::ranges::equal(listed, set.modules, [](const auto &theirs, const auto &ours) {
             return theirs.live && theirs.module.name == ours.name;

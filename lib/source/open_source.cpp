@@ -44,7 +44,8 @@ std::unique_ptr<SymbolSource> open_source(const SourceRequest &request) {
         return open_live_source(
             {.backend = request.backend,
              .may_attach = !(request.flags & KSYMRES_OPEN_ATTACH_NOTHING),
-             .may_lose_privilege = !(request.flags & KSYMRES_OPEN_STAY_PRIVILEGED)});
+             .may_lose_privilege = !(request.flags & KSYMRES_OPEN_STAY_PRIVILEGED),
+             .wants_guesses = (request.flags & KSYMRES_OPEN_GUESS) != 0});
     }
     require(use.file, "that backend asks the running kernel, and so takes no path");
     return open_file_source(request);

@@ -145,7 +145,7 @@ protected:
             backend == KSYMRES_BACKEND_KALLSYMS || backend == KSYMRES_BACKEND_AUTO;
         const int result = run_as(caller, [&] { return try_backend(backend, text_start_); });
         // An old kernel may refuse the program before the caller is refused.
-        if (backend == KSYMRES_BACKEND_BPF && ksr::kernel_is_before(6, 1)) {
+        if (backend == KSYMRES_BACKEND_BPF && test::kernel_is_before(6, 1)) {
             EXPECT_TRUE(result == EPERM || result == EOPNOTSUPP) << result;
         } else {
             EXPECT_EQ(result, (reads_kallsyms ? shown : privileged) ? 0 : EPERM);

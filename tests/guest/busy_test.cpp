@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 //
-// A resolver that has been asked often enough to wait for the kernel's signals instead of looking.
+// A resolver that has been asked often enough to read the kernel's counters instead of polling.
 #include "guest/guest.hpp"
 #include "host/bpf_changes.hpp"
 #include "host/bpf_programs.hpp"
@@ -10,6 +10,7 @@
 #include <fstream>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <thread>
@@ -59,6 +60,22 @@ protected:
                (GetParam() == KSYMRES_BACKEND_BPF && can_copy_tables());
     }
 
+    // Returns just after the resolver's poll of each second, so that no timer hides a fault.
+    void wait_for_counters(const Resolver &resolver, uint64_t address) const {
+        keep_busy(resolver, {address});
+        usleep(1'100'000);
+        ASSERT_EQ(resolver.resolve(address).status, KSYMRES_STATUS_BPF);
+    }
+
+    static void expect_unknown_once_freed(const Resolver &resolver, BpfProgram &program) {
+        const std::string name = kernel_text({program.start}, 's')[0];
+        program.fd = ksr::Fd();
+        for (; kernel_text({program.start}, 's')[0] == name; usleep(1000))
+            resolver.resolve(program.start + 1);
+        const char *now = resolver.resolve(program.start + 1).name;
+        EXPECT_NE(now ? now : "", name);
+    }
+
     LoadedModule fixture = LoadedModule::fixture();
     const fixture_addresses known = known_addresses();
 };
@@ -72,7 +89,7 @@ TEST_P(Busy, StillSeesEachChangeAtOnce) {
                     [&](const ksymres_entry &entry) { function = entry.address; });
     const std::vector<uint64_t> stack{known.core_function, function, program.start + 1, known.heap};
     keep_busy(resolver, stack);
-    // It looks for a second after it has attached, and again once in each second.
+    // It still polls once in each second.
     bool is_warm = false;
     for (int attempt = 0; attempt < (is_signalled() ? 100 : 12) && !is_warm; ++attempt) {
         usleep(100'000);
@@ -131,7 +148,42 @@ TEST_P(Busy, TheGenerationChangesWithTheCode) {
 
 FOR_EACH_BACKEND(Busy);
 
-TEST(Unprivileged, ReadsTheFileForBpfCodeOnlyOnceInAWhile) {
+using BusyWithCounters = Busy;
+
+TEST_P(BusyWithCounters, ForgetsAProgramThatIsFreedLongAfterItsEvent) {
+    BpfProgram program("late");
+    const Resolver resolver(GetParam());
+    wait_for_counters(resolver, program.start + 1);
+    const std::jthread reader(
+        [] { std::ofstream("/sys/module/" FIXTURE_MODULE "/parameters/hold_rcu_ms") << 1400; });
+    usleep(100'000);
+    expect_unknown_once_freed(resolver, program);
+}
+
+TEST_P(BusyWithCounters, SeesEventsOnAProcessorThatCameOnlineLater) {
+    const auto set_online = [](int online) {
+        return !(std::ofstream("/sys/devices/system/cpu/cpu1/online") << online << std::flush)
+                    .fail();
+    };
+    if (!set_online(0))
+        GTEST_SKIP() << "no processor can be taken offline here";
+    BpfProgram program("hotplug");
+    const Resolver resolver(GetParam());
+    wait_for_counters(resolver, program.start + 1);
+    ASSERT_TRUE(set_online(1));
+    std::jthread([&] {
+        cpu_set_t only{};
+        CPU_SET(1, &only);
+        ASSERT_EQ(sched_setaffinity(0, sizeof only, &only), 0);
+        expect_unknown_once_freed(resolver, program);
+    }).join();
+}
+
+INSTANTIATE_TEST_SUITE_P(Backends, BusyWithCounters,
+                         testing::Values(KSYMRES_BACKEND_MODULE, KSYMRES_BACKEND_BPF),
+                         [](const auto &each) { return ksymres_backend_name(each.param); });
+
+TEST(Unprivileged, BpfCodeIsOnlyAGuessAndTakesNoReadingOfTheFile) {
     const Scratch scratch;
     BpfProgram program("timed");
     run_in_child([&] {
@@ -139,7 +191,7 @@ TEST(Unprivileged, ReadsTheFileForBpfCodeOnlyOnceInAWhile) {
         const Resolver resolver(KSYMRES_BACKEND_KALLSYMS);
         uint64_t generation = 0;
         EXPECT_EQ(ksymres_get_generation(resolver.get(), &generation), 1);
-        EXPECT_EQ(resolver.resolve(program.start).status, KSYMRES_STATUS_BPF);
+        EXPECT_EQ(resolver.resolve(program.start).status, KSYMRES_STATUS_UNKNOWN);
 
         const auto bytes_read = [] {
             std::string label;
@@ -147,12 +199,15 @@ TEST(Unprivileged, ReadsTheFileForBpfCodeOnlyOnceInAWhile) {
             std::ifstream("/proc/self/io") >> label >> count;
             return count;
         };
-        // A reading is megabytes. The bound may pass meanwhile, but not for each call.
         const size_t before = bytes_read();
-        const size_t file_size = ksr::read_file("/proc/kallsyms", 1 << 30).size();
         for (int call = 0; call < 20; ++call)
-            EXPECT_EQ(resolver.resolve(program.start + 1).status, KSYMRES_STATUS_BPF);
-        EXPECT_LT(bytes_read() - before, 5 * file_size);
+            EXPECT_EQ(resolver.resolve(program.start + 1).status, KSYMRES_STATUS_UNKNOWN);
+        EXPECT_LT(bytes_read() - before, before / 4);
+
+        const Resolver guessing(
+            ksymres_options{.backend = KSYMRES_BACKEND_KALLSYMS, .flags = KSYMRES_OPEN_GUESS});
+        EXPECT_TRUE(
+            ksymrespp::to_string(guessing.resolve(program.start + 1)).ends_with("_timed+0x1 ?"));
     });
 }
 

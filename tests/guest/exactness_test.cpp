@@ -72,7 +72,7 @@ bool differs_only_in_size(const ksymres_symbol &ours, std::string kernels) {
 
 bool is_past_section_end(const ksymres_symbol &ours, const std::string &kernels) {
     const std::string name = kernels.substr(0, kernels.find('+'));
-    return ksr::kernel_is_before(5, 16) && !ours.name &&
+    return kernel_is_before(5, 16) && !ours.name &&
            (name == "_end" || name == "_etext" || name == "_einittext");
 }
 
@@ -85,7 +85,7 @@ protected:
 
     // Since Linux 6.4, nothing in /proc or /sys gives the size of a region.
     Excuse module_excuse() const {
-        if (!from_text() || ksr::kernel_is_before(6, 4))
+        if (!from_text() || procfs_gives_region_sizes())
             return nullptr;
         return [](const ksymres_symbol &ours, const std::string &kernels) {
             return differs_only_in_size(ours, kernels) ||
@@ -162,8 +162,7 @@ TEST_P(Exactness, InABpfProgram) {
         return differs_only_in_size(ours, kernels) ||
                (!ours.name && ours.address >= program.start + program.size);
     };
-    expect_same(resolver, truth,
-                from_text() && ksr::kernel_is_before(5, 18) ? padded_size : nullptr);
+    expect_same(resolver, truth, from_text() && kernel_is_before(5, 18) ? padded_size : nullptr);
 }
 
 TEST_P(Exactness, OnJunk) {

@@ -163,7 +163,7 @@ TEST_P(Freshness, GoesOnAfterItsCallerDropsItsPrivilege) {
         ASSERT_TRUE(drop_capabilities(~0ULL));
         // Netlink checks each request, and before Linux 5.19 so does bpf().
         if (GetParam() == KSYMRES_BACKEND_NETLINK ||
-            (GetParam() == KSYMRES_BACKEND_BPF && ksr::kernel_is_before(5, 19)))
+            (GetParam() == KSYMRES_BACKEND_BPF && kernel_is_before(5, 19)))
             EXPECT_THROW(resolver.resolve(known.twins[0]), ksymrespp::Error);
         else
             EXPECT_EQ(name_at(resolver, known.twins[0]), "fixture_twin [" FIXTURE_MODULE "]");
@@ -210,7 +210,7 @@ TEST(Fallback, AutoCarriesOnWhenABackendFailsButANamedOneDoesNot) {
     EXPECT_THROW(named.resolve(address), ksymrespp::Error);
     EXPECT_EQ(name_at(automatic, address), expected);
     EXPECT_EQ(automatic.backend(),
-              ksr::kernel_is_before(5, 16) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
+              kernel_is_before(5, 16) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
 
     break_descriptors("anon_inode:bpf-prog");
     EXPECT_EQ(name_at(automatic, address), expected);
@@ -225,7 +225,7 @@ TEST(Fallback, AutoDoesWithoutTheModule) {
     const WithoutKsymres without;
     const Resolver resolver;
     EXPECT_EQ(resolver.backend(),
-              ksr::kernel_is_before(5, 16) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
+              kernel_is_before(5, 16) ? KSYMRES_BACKEND_KALLSYMS : KSYMRES_BACKEND_BPF);
     EXPECT_EQ(name_at(resolver, known_addresses().core_function), "msleep");
     EXPECT_THROW(Resolver{KSYMRES_BACKEND_MODULE}, ksymrespp::Error);
     EXPECT_THROW(Resolver{KSYMRES_BACKEND_NETLINK}, ksymrespp::Error);

@@ -52,11 +52,23 @@ void LoadedModule::unload() {
     }
 }
 
+bool kernel_is_before(unsigned major, unsigned minor) {
+    const char *version = getenv("KSYMRES_VM_VERSION");
+    std::pair<unsigned, unsigned> running;
+    std::sscanf(version ? version : ksr::kernel_release().c_str(), "%u.%u", &running.first,
+                &running.second);
+    return running < std::pair(major, minor);
+}
+
 bool can_copy_tables() {
     static const bool possible =
-        !ksr::kernel_is_before(5, 16) && access("/sys/kernel/btf/vmlinux", F_OK) == 0 &&
+        !kernel_is_before(5, 16) && access("/sys/kernel/btf/vmlinux", F_OK) == 0 &&
         ksr::read_file("/proc/kallsyms", 1 << 30).find(" init_task\n") != std::string::npos;
     return possible;
+}
+
+bool procfs_gives_region_sizes() {
+    return kernel_is_before(6, 4) && access("/sys/kernel/btf/vmlinux", F_OK) == 0;
 }
 
 void run_in_child(const std::function<void()> &action) {
@@ -156,7 +168,7 @@ std::vector<KallsymsLine> read_kallsyms() {
 }
 
 void EachBackend::SetUp() {
-    if (GetParam() == KSYMRES_BACKEND_BPF && ksr::kernel_is_before(5, 16))
+    if (GetParam() == KSYMRES_BACKEND_BPF && kernel_is_before(5, 16))
         GTEST_SKIP() << "the eBPF backend needs Linux 5.16";
 }
 

@@ -48,8 +48,14 @@ public:
     ~WithoutKsymres() { EXPECT_EQ(system("insmod \"$KSYMRES_KO\""), 0); }
 };
 
+// For what a test may expect. A guest whose release lies has the truth in $KSYMRES_VM_VERSION.
+bool kernel_is_before(unsigned major, unsigned minor);
+
 // Whether the kernel is new enough for eBPF, and has BTF and KALLSYMS_ALL.
 bool can_copy_tables();
+
+// Modules are contiguous, and BTF shows that they are.
+bool procfs_gives_region_sizes();
 
 // What fails in the child fails the test.
 void run_in_child(const std::function<void()> &action);

@@ -76,7 +76,7 @@ TEST_F(RealHost, NeedsNeitherTheModuleNorKallsymsNorACache) {
     EXPECT_EQ(resolver.backend(), KSYMRES_BACKEND_BPF);
 }
 
-TEST_F(RealHost, NamesATrampolineAndFlagsTheInitNamesThatFtraceKeeps) {
+TEST_F(RealHost, NamesATrampolineAndOnlyGuessesTheInitNamesThatFtraceKeeps) {
     const ksr::Fd link = test::attach_trampoline();
     if (!link)
         GTEST_SKIP() << "no trampoline can be attached here";
@@ -94,9 +94,12 @@ TEST_F(RealHost, NamesATrampolineAndFlagsTheInitNamesThatFtraceKeeps) {
     const HiddenKallsyms hidden;
     for (const ksymres_backend backend : {KSYMRES_BACKEND_AUTO, KSYMRES_BACKEND_BPF}) {
         const Resolver resolver(backend);
-        EXPECT_EQ(our_text(resolver, addresses), kernels);
-        const ksymres_symbol symbol = resolver.resolve(freed, KSYMRES_RESOLVE_LOCATE);
-        EXPECT_EQ(symbol.flags, KSYMRES_SYMBOL_FREED);
+        EXPECT_EQ(our_text(resolver, addresses)[0], kernels[0]);
+        EXPECT_EQ(resolver.resolve(freed).status, KSYMRES_STATUS_UNKNOWN);
+        const Resolver guessing(ksymres_options{.backend = backend, .flags = KSYMRES_OPEN_GUESS});
+        const ksymres_symbol symbol = guessing.resolve(freed, KSYMRES_RESOLVE_LOCATE);
+        EXPECT_EQ(ksymrespp::to_string(symbol), kernels[1] + " ?");
+        EXPECT_EQ(symbol.flags, KSYMRES_SYMBOL_FREED | KSYMRES_SYMBOL_GUESSED);
         EXPECT_EQ(symbol.region, KSYMRES_REGION_NONE);
         EXPECT_EQ(count_matches(resolver, trampoline->name.c_str()), 1);
     }

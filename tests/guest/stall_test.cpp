@@ -3,6 +3,8 @@
 // Questions about init regions at the moment that the kernel frees them, with that moment made
 // long. KSYMRES_STRESS_CYCLES says how many times a module loads. A panic fails the whole guest.
 #include "guest/guest.hpp"
+#include "kernel/structs.hpp"
+#include "live/ebpf/guarded_sprint.hpp"
 
 #include <algorithm>
 #include <array>
@@ -80,7 +82,34 @@ TEST_F(StressOfInit, TheModuleSurvivesTheWindow) {
 
 TEST_F(StressOfInit, WithoutTheModuleNothingEntersTheWindow) {
     const WithoutKsymres without;
-    EXPECT_EQ(ask_while_loading(ksymrespp::Resolver()), 0);
+    const ksymrespp::Resolver resolver;
+    // The first question about a module's data makes the one guarded call of %pS.
+    const LoadedModule fixture = LoadedModule::fixture();
+    resolver.resolve(known_addresses().data);
+    EXPECT_EQ(ask_while_loading(resolver), 0);
+}
+
+TEST_F(StressOfInit, TheGuardedCallIsMadeOnlyWhileItsGuardHolds) {
+    if (!can_copy_tables())
+        GTEST_SKIP() << "this kernel does not let eBPF copy its tables";
+    const LoadedModule fixture = LoadedModule::fixture();
+    const LoadedModule stall(fixture_file(FIXTURE_STALL_MODULE), FIXTURE_STALL_MODULE);
+    const uint64_t data = known_addresses().data;
+    ksr::BpfMemory memory;
+    const uint64_t tree = memory.address_of("mod_tree");
+    const ksr::BpfMemory::Guard guard{tree, ksr::read_sequence(memory, tree)};
+    ksr::GuardedSprint sprint;
+    const auto stalls_of = [&](const std::function<void()> &action) {
+        const uint64_t before = number_in(stall_count);
+        std::jthread([&] {
+            prctl(PR_SET_NAME, FIXTURE_STALLED_TASK);
+            action();
+        }).join();
+        return number_in(stall_count) - before;
+    };
+    EXPECT_GT(stalls_of([&] { EXPECT_TRUE(sprint.size_at(data, guard)); }), 0);
+    LoadedModule::other().unload();
+    EXPECT_EQ(stalls_of([&] { EXPECT_THROW(sprint.size_at(data, guard), ksr::TornRead); }), 0);
 }
 
 } // namespace

@@ -95,7 +95,7 @@ protected:
         };
         const auto shared = open(KSYMRES_BACKEND_MODULE);
         const auto second =
-            open(ksr::kernel_is_before(5, 16) ? KSYMRES_BACKEND_NETLINK : KSYMRES_BACKEND_BPF);
+            open(test::kernel_is_before(5, 16) ? KSYMRES_BACKEND_NETLINK : KSYMRES_BACKEND_BPF);
         resolvers_ = {shared, shared, shared, second, second};
         resolvers_[5] = open(KSYMRES_BACKEND_MODULE);
         resolvers_[6] = open(KSYMRES_BACKEND_NETLINK);

@@ -90,7 +90,7 @@ TEST_P(Tables, GiveTheRegionsThatTheModuleGives) {
             text << module.name << ' ' << (module.build_id ? module.build_id : "none") << std::hex;
             for (const auto *region : std::span(module.regions, module.region_count))
                 text << ' ' << region->region << ':' << region->start << '/'
-                     << (ksr::kernel_is_before(6, 4) ? region->size : 0);
+                     << (procfs_gives_region_sizes() ? region->size : 0);
             text << '\n';
         });
         return text.str();

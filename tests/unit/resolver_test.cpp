@@ -6,7 +6,6 @@
 #include "core/grammar.hpp"
 #include "host/bpf_changes.hpp"
 #include "host/proc_modules.hpp"
-#include "kernel/data_rule.hpp"
 #include "live/sprint_backend.hpp"
 
 #include <gtest/gtest.h>
@@ -268,15 +267,6 @@ TEST(ChangeDetector, EachPollAfterAnEventIsANewGeneration) {
     std::set<uint64_t> fingerprints;
     for (int poll = 0; poll < 1000; ++poll)
         EXPECT_TRUE(fingerprints.insert(subject.poll(poll % 3 != 0).fingerprint).second);
-}
-
-TEST(DataRule, FollowsTheReleaseOnlyWhereThatTells) {
-    for (const char *release : {"6.8.12-1-amd64", "6.12.116+deb13", "6.15.9-201.fc42.x86_64"})
-        EXPECT_EQ(data_rule_of(release), DataRule::whole_module) << release;
-    for (const char *release : {"6.6.163", "6.12.117", "7.3-amd64", "7.3.0-rc1", "8.0.1"})
-        EXPECT_EQ(data_rule_of(release), DataRule::own_region) << release;
-    for (const char *release : {"6.8.0-51-generic", "5.14.0-570.el9.x86_64", "7.1.9", ""})
-        EXPECT_EQ(data_rule_of(release), DataRule::unknown) << release;
 }
 
 TEST(Interpreting, KeepsOnlyRangesThatAreSound) {

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "live/ebpf/copying_backend.hpp"
 
+#include "core/spans.hpp"
 #include "host/bpf_changes.hpp"
 #include "live/ebpf/bpf_symbols.hpp"
 #include "live/ebpf/module_copies.hpp"
-#include "live/ebpf/module_tracepoints.hpp"
+#include "live/ebpf/tracepoint_counter.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -12,6 +13,11 @@
 
 namespace ksr {
 namespace {
+
+// Both come before their change is complete.
+std::unique_ptr<ChangeCounter> attach_module_counter() {
+    return count_tracepoints({"module_load", "module_free"});
+}
 
 class CopyingBackend final : public Backend {
 public:
@@ -23,7 +29,8 @@ public:
           modules_(memory, btf), bpf_(memory, btf) {}
 
     Generation overall_generation() override {
-        return {std::max(module_changes_.generation(), bpf_changes_.generation())};
+        return {std::max(
+            {module_changes_.generation(), bpf_changes_.generation(), uncached_generation_})};
     }
 
     void resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) override {
@@ -105,17 +112,23 @@ private:
         if (std::optional<Span> code = bpf_.find(address, bpf_sequence_)) {
             // The first and last bytes may be a neighbour's too.
             const Range inside = Range::between(code->start + 1, code->reach.end() - 1);
-            return {.status = code->status,
-                    .name = bpf_names_.emplace_back(std::move(code->name)),
-                    .start = code->start,
-                    .size = code->size,
-                    .reach = inside.contains(address) ? inside : alone,
-                    .lifetime = Lifetime::bpf,
-                    .generation = generation};
+            Answer answer{.status = code->status,
+                          .name = bpf_names_.emplace_back(std::move(code->name)),
+                          .start = code->start,
+                          .size = code->size,
+                          .reach = inside.contains(address) ? inside : alone,
+                          .lifetime = Lifetime::bpf,
+                          .generation = generation};
+            // A poll sees the name go, but the counter does not.
+            if (bpf_changes_.has_counter() && !may_cache_bpf(answer))
+                answer.lifetime = Lifetime::call;
+            return answer;
         }
-        if (const Span *freed = modules_.find_freed(address))
-            return {freed->status,  freed->name, freed->module, freed->start, freed->size, alone,
-                    Lifetime::call, 0,           true};
+        if (const Span *freed = modules_.find_freed(address)) {
+            Answer answer = answer_of(*freed, alone);
+            mark_as_freed_init(answer, address);
+            return answer;
+        }
         return {.reach = alone};
     }
 

@@ -6,7 +6,7 @@
 
 namespace ksr {
 
-// Names modules and BPF code from copies of the kernel's own tables, and never calls %pS. Opening
+// Names modules and BPF code from copies of the kernel's own tables. Opening
 // fails without BTF or KALLSYMS_ALL. Its methods throw TornRead if the tables keep changing.
 std::unique_ptr<Backend> open_copying_backend(BpfMemory &memory, bool may_attach);
 

@@ -2,6 +2,7 @@
 #include "live/ebpf/loading.hpp"
 
 #include "host/bpf_call.hpp"
+#include "host/host.hpp"
 #include "live/backend_failure.hpp"
 
 namespace ksr {
@@ -15,6 +16,12 @@ int check(int result) {
         throw BackendFailure(KSYMRES_BACKEND_BPF, code,
                              "eBPF needs CAP_BPF and CAP_PERFMON on the host, and a seccomp filter "
                              "that allows bpf(); run with sudo, outside any container");
+    // Without it, the verifier says that the helpers which we call do not exist.
+    if ((code == EINVAL || code == EACCES) && !has_capability(CAP_PERFMON) &&
+        !has_capability(CAP_SYS_ADMIN))
+        throw BackendFailure(KSYMRES_BACKEND_BPF, EPERM,
+                             "eBPF needs CAP_PERFMON as well as CAP_BPF; run with sudo, or in a "
+                             "container add --cap-add PERFMON");
     if (code == EINVAL || code == EACCES || code == E2BIG || code == ENOSYS)
         throw BackendFailure(KSYMRES_BACKEND_BPF, EOPNOTSUPP,
                              "this kernel refuses the eBPF program, which needs Linux 5.16 or "

@@ -18,7 +18,7 @@ Fd create_ring_buffer(uint32_t size);
 
 Fd load_program(bpf_prog_type type, const Assembler &program);
 
-// Runs a program of type SYSCALL, and returns what it does. BackendFailure if it cannot be run.
+// Runs a program once, and returns what it returns. BackendFailure if it cannot be run.
 int run_program(const Fd &program, void *context, uint32_t context_size);
 
 // Whether this is the symbol of such a program.

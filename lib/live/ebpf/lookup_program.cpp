@@ -73,7 +73,7 @@ std::string_view text_of(const Slot &slot) {
 // We check the capability. The kernel's look-up of _stext checks the user namespace and
 // kptr_restrict.
 LookupProgram::LookupProgram() {
-    if (!has_cap_syslog())
+    if (!has_capability(CAP_SYSLOG))
         throw_access_denied();
     load(1);
     text_ = section("_stext", "_etext");

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "live/ebpf/module_copies.hpp"
 
-#include "host/host.hpp"
+#include "kernel/data_rule.hpp"
+#include "live/ebpf/guarded_sprint.hpp"
 
 #include <algorithm>
 
@@ -22,7 +23,7 @@ ModuleCopies::ModuleCopies(BpfMemory &memory, const Btf &btf)
     tree_ = variable_address(memory, "mod_tree") +
             btf.required_member("mod_tree_root", "root.seq").offset;
     head_ = variable_address(memory, "modules");
-    reader_.emplace(btf, kernel_release());
+    reader_.emplace(btf);
 }
 
 bool ModuleCopies::is_unchanged(uint64_t sequence) {
@@ -72,16 +73,47 @@ const ModuleCopies::Place *ModuleCopies::place_of(uint64_t address) const {
     return above != places_.begin() && above[-1].region.contains(address) ? &above[-1] : nullptr;
 }
 
-const Image &ModuleCopies::image(size_t module) {
+Image &ModuleCopies::image(size_t module) {
     GuardedMemory memory(memory_, {tree_, *sequence_});
     if (!images_[module])
         images_[module] = reader_->image(memory, modules_[module]);
     return *images_[module];
 }
 
+const Image &ModuleCopies::image_with_data_rule(size_t module) {
+    Image &found = image(module);
+    if (found.data_rule == DataRule::unknown) {
+        if (data_rule_ == DataRule::unknown && may_probe_)
+            find_data_rule();
+        found.data_rule = data_rule_;
+    }
+    return found;
+}
+
+void ModuleCopies::find_data_rule() try {
+    GuardedSprint sprint;
+    const auto kernel_size = [&](uint64_t address) {
+        return sprint.size_at(address, {tree_, *sequence_});
+    };
+    bool has_live = false;
+    for (size_t i = 0; i < modules_.size() && data_rule_ == DataRule::unknown; ++i) {
+        has_live |= modules_[i].live;
+        if (modules_[i].live)
+            data_rule_ = probe_data_rule(image(i), kernel_size);
+    }
+    may_probe_ = !has_live;
+} catch (const TornRead &) {
+    throw;
+} catch (const Error &) {
+    may_probe_ = false; // the process has given up the right to load programs
+}
+
 Answer ModuleCopies::find(uint64_t address) {
     const Place &place = *place_of(address);
-    return image(place.module).find(address, place.region);
+    const Region *text = modules_[place.module].module.text();
+    const bool is_text = text && text->range.contains(address);
+    return (is_text ? image(place.module) : image_with_data_rule(place.module))
+        .find(address, place.region);
 }
 
 const Span *ModuleCopies::find_freed(uint64_t address) {
@@ -119,7 +151,7 @@ std::vector<Image> ModuleCopies::images(const Scope &scope) {
         if (modules_[i].formed && scope.module(modules_[i].module.name) &&
             (images_[i] || scope.prefix.empty() ||
              reader_->may_have_name(memory, modules_[i], scope.prefix)))
-            found.push_back(image(i));
+            found.push_back(scope.details ? image_with_data_rule(i) : image(i));
     return found;
 }
 

@@ -17,7 +17,7 @@ public:
     PollResult poll(bool counter_moved);
 
     bool contains(uint64_t address) const { return place_of(address) != nullptr; }
-    // For an address that they hold.
+    // For an address that they contain.
     Answer find(uint64_t address);
     const Span *find_freed(uint64_t address);
 
@@ -33,7 +33,9 @@ private:
 
     bool is_unchanged(uint64_t sequence);
     const Place *place_of(uint64_t address) const;
-    const Image &image(size_t module);
+    Image &image(size_t module);
+    const Image &image_with_data_rule(size_t module);
+    void find_data_rule();
 
     BpfMemory &memory_;
     // The kernel adds a module to this tree before %pS sees it, and takes each region out of it a
@@ -42,6 +44,8 @@ private:
     uint64_t head_ = 0;
     std::optional<ModuleReader> reader_; // if the kernel has modules at all
     FreedInitReader freed_reader_;
+    DataRule data_rule_ = DataRule::unknown;
+    bool may_probe_ = true;
 
     std::optional<uint64_t> sequence_;
     PollResult last_poll_;

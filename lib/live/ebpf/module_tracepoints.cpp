@@ -1,47 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "live/ebpf/module_tracepoints.hpp"
 
-#include "base/error.hpp"
-#include "base/shared_memory.hpp"
-#include "host/bpf_call.hpp"
 #include "live/ebpf/loading.hpp"
+#include "live/ebpf/tracepoint_counter.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 namespace ksr {
 namespace {
-
-Fd attach(const Fd &program, const char *tracepoint) {
-    BpfRequest open;
-    open.attr.raw_tracepoint.name = bpf_pointer(tracepoint);
-    open.attr.raw_tracepoint.prog_fd = program.get();
-    Fd link(open.send(BPF_RAW_TRACEPOINT_OPEN));
-    if (!link)
-        throw_errno(std::string("cannot attach to ") + tracepoint);
-    return link;
-}
-
-class TracepointCounter final : public ChangeCounter {
-public:
-    explicit TracepointCounter(const Fd &map) : count_(map, sizeof(uint64_t)) {
-        Assembler as;
-        as.point_into_map(BPF_REG_1, map, 0);
-        as.set(BPF_REG_0, 1);
-        as.add_atomically(BPF_REG_1, 0, BPF_REG_0);
-        as.set(BPF_REG_0, 0);
-        as.leave();
-        const Fd program = load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, as);
-        loads_ = attach(program, "module_load");
-        frees_ = attach(program, "module_free");
-    }
-
-    std::optional<uint64_t> read() const noexcept override { return count_.count_at(0); }
-
-private:
-    SharedMemory count_;
-    Fd loads_;
-    Fd frees_;
-};
 
 constexpr uint32_t ring_size = 64 << 10;
 
@@ -66,7 +33,7 @@ Fd attach_recorder(const Fd &ring, const char *tracepoint, bool is_load) {
     as.call(BPF_FUNC_ringbuf_output);
     as.set(BPF_REG_0, 0);
     as.leave();
-    return attach(load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, as), tracepoint);
+    return attach_to_tracepoint(load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, as), tracepoint);
 }
 
 } // namespace
@@ -96,10 +63,6 @@ ModuleTracepoints::Batch ModuleTracepoints::take() {
     __atomic_store_n(consumer_.as<unsigned long>(), end, __ATOMIC_SEQ_CST);
     batch.lost = produced() - first + sizeof(Record) >= ring_size;
     return batch;
-}
-
-std::unique_ptr<ChangeCounter> attach_module_counter() {
-    return std::make_unique<TracepointCounter>(create_map(sizeof(uint64_t), BPF_F_MMAPABLE));
 }
 
 } // namespace ksr

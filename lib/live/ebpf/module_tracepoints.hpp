@@ -2,15 +2,13 @@
 #pragma once
 
 #include "base/shared_memory.hpp"
-#include "host/change_detector.hpp"
+
+#include <vector>
 
 namespace ksr {
 
-// Counts the tracepoints module_load and module_free. Both come before their change is complete.
-std::unique_ptr<ChangeCounter> attach_module_counter();
-
-// The times of the same two. A module holds its memory at both: the first comes before its init
-// function runs, and the second after its exit function has.
+// The times of the tracepoints module_load and module_free. A module holds its memory at both: the
+// first comes before its init function runs, and the second after its exit function has.
 class ModuleTracepoints {
 public:
     struct Batch {

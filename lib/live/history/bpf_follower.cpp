@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "live/history/bpf_follower.hpp"
 
+#include "base/error.hpp"
 #include "host/bpf_programs.hpp"
-#include "host/host.hpp"
 #include "live/ebpf/loading.hpp"
+#include "live/kernel_features.hpp"
 
 #include <algorithm>
 #include <set>
@@ -23,18 +24,19 @@ Range reach_of(Range code) {
     return {code.start, code.size + (code.end() % chunk_size != 0 ? 1 : 0)};
 }
 
-// /proc/kallsyms has no sizes, and other code may come to lie anywhere before its next line.
-Range proven_reach(const Span &span, const std::vector<Range> &functions) {
-    if (const auto code = std::ranges::lower_bound(functions, span.start, {}, &Range::start);
-        code != functions.end() && code->start == span.start && is_program(span.name))
-        return reach_of(*code);
-    // Trampolines have shared pages since Linux 6.8.
-    const bool has_page = span.start % page_size == 0 && kernel_is_before(6, 8);
-    return span.reach.clipped_to(
-        {span.start, has_page ? page_size : chunk_size - span.start % chunk_size});
+bool has_exact_bpf_sizes(FollowContext &kernel) try {
+    return bpf_sizes_are_exact(
+        kernel.map({.bpf = false, .prefix = bpf_pack_allocator}).images.front().symbols);
+} catch (const Error &) {
+    return false;
 }
 
 } // namespace
+
+BpfFollower::BpfFollower(FollowContext &kernel)
+    : kernel_(kernel), sizes_are_exact_(has_exact_bpf_sizes(kernel)) {
+    listen();
+}
 
 void BpfFollower::listen() {
     has_reopened_ = true;
@@ -94,41 +96,39 @@ void BpfFollower::take(const KsymbolEvent &event, std::optional<bool> is_listed,
     const uint64_t start = event.code.start;
     if (event.is_end) {
         if (const auto gone = present_.extract(start))
-            changes.unloads.push_back({gone.mapped().stay, event.time});
+            changes.unloads.push_back({gone.mapped().load_id, event.time});
         if (const auto unseen = unsized_.extract(start))
             changes.gaps.push_back({KSYMRES_MISS_UNSEEN, unseen.mapped().time, event.time});
         // It may run until a grace period has passed.
         constexpr uint64_t usual_grace = 50'000'000;
         changes.gaps.push_back({KSYMRES_MISS_NEAR_CHANGE, event.time, event.time + usual_grace});
     } else if (is_listed == true && is_program(event.name)) {
-        // Before Linux 5.18 the size that %pS prints is not that of the code.
-        static const bool sizes_agree = !kernel_is_before(5, 18);
-        begin_stay({.reach = reach_of(event.code),
-                    .start = start,
-                    .size = sizes_agree ? std::optional(event.code.size) : std::nullopt,
-                    .status = KSYMRES_STATUS_BPF,
-                    .name = event.name},
-                   event.time, true, changes);
+        record_load({.reach = reach_of(event.code),
+                     .start = start,
+                     .size = sizes_are_exact_ ? std::optional(event.code.size) : std::nullopt,
+                     .status = KSYMRES_STATUS_BPF,
+                     .name = event.name},
+                    event.time, true, changes);
     } else if (is_listed != false) {
         unsized_[start] = event;
     }
 }
 
-void BpfFollower::begin_stay(Span code, uint64_t from, bool was_announced, Changes &changes) {
+void BpfFollower::record_load(Span code, uint64_t from, bool was_announced, Changes &changes) {
     // What it lies on was listed after its end had been announced, or before its start was.
     auto other = present_.upper_bound(code.start);
     if (other != present_.begin() && std::prev(other)->second.end > code.start)
         --other;
     for (; other != present_.end() && other->first < code.reach.end();
          other = present_.erase(other))
-        changes.unloads.push_back({other->second.stay, 0});
+        changes.unloads.push_back({other->second.load_id, 0});
     Present &present = present_[code.start] = {0, code.reach.end(), was_announced};
-    present.stay = kernel_.add_stay(changes, from, std::move(code));
+    present.load_id = kernel_.add_load(changes, from, std::move(code));
 }
 
 void BpfFollower::mark_events_lost(uint64_t since, Changes &changes) {
     for (const auto &[start, present] : std::exchange(present_, {}))
-        changes.unloads.push_back({present.stay, since});
+        changes.unloads.push_back({present.load_id, since});
     unsized_.clear();
     lost_since_ = lost_since_.value_or(since);
 }
@@ -145,7 +145,13 @@ std::vector<Span> BpfFollower::list() {
         functions = bpf_functions(bpf_program_ids().value_or(std::vector<uint32_t>()));
     std::ranges::sort(functions, {}, &Range::start);
     for (Span &span : spans) {
-        span.reach = span.size ? reach_of({span.start, *span.size}) : proven_reach(span, functions);
+        const auto code = std::ranges::lower_bound(functions, span.start, {}, &Range::start);
+        if (span.size)
+            span.reach = reach_of({span.start, *span.size});
+        else if (code != functions.end() && code->start == span.start && is_program(span.name))
+            span.reach = reach_of(*code);
+        else // Code with no symbol may lie anywhere after it.
+            span.reach = {span.start, 1};
         span.is_reach_guessed = false;
     }
     return spans;
@@ -171,9 +177,9 @@ void BpfFollower::compare_with_list(Changes &changes) {
             continue;
         const auto announced = unsized_.find(span.start);
         if (announced != unsized_.end() && announced->second.name == span.name)
-            begin_stay(std::move(span), announced->second.time, true, changes);
+            record_load(std::move(span), announced->second.time, true, changes);
         else if (lost_since)
-            begin_stay(std::move(span), ended, false, changes);
+            record_load(std::move(span), ended, false, changes);
     }
     // The rest have gone, or are hidden.
     std::erase_if(unsized_, [&](const auto &each) {
@@ -192,7 +198,7 @@ void BpfFollower::compare_with_list(Changes &changes) {
         std::erase_if(present_, [&](const auto &each) {
             if (each.second.was_announced || listed.contains(each.first))
                 return false;
-            changes.unloads.push_back({each.second.stay, 0});
+            changes.unloads.push_back({each.second.load_id, 0});
             return true;
         });
     }

@@ -10,7 +10,7 @@ namespace ksr {
 // while it is loaded. Without events, any change ends every record and starts a new one.
 class BpfFollower {
 public:
-    explicit BpfFollower(FollowContext &kernel) : kernel_(kernel) { listen(); }
+    explicit BpfFollower(FollowContext &kernel);
 
     // The events of a processor that was offline need this again.
     void listen();
@@ -22,19 +22,20 @@ public:
 
 private:
     struct Present {
-        uint64_t stay;
+        uint64_t load_id;
         uint64_t end; // of its addresses
         bool was_announced;
     };
 
     void take_events(uint64_t until, Changes &changes);
     void take(const KsymbolEvent &event, std::optional<bool> is_listed, Changes &changes);
-    void begin_stay(Span code, uint64_t from, bool was_announced, Changes &changes);
+    void record_load(Span code, uint64_t from, bool was_announced, Changes &changes);
     void mark_events_lost(uint64_t since, Changes &changes);
     std::vector<Span> list();
     void compare_with_list(Changes &changes);
 
     FollowContext &kernel_;
+    const bool sizes_are_exact_;
     std::optional<KsymbolEvents> events_;
     uint64_t generation_ = 0; // serves where there are no events
     bool has_reopened_ = false;

@@ -23,8 +23,8 @@ public:
     // Makes fd() readable whenever that descriptor is, until it is closed.
     void wake_on(int descriptor);
 
-    // Returns the stay's ID.
-    uint64_t add_stay(Changes &changes, uint64_t from, std::variant<Image, Span> code) {
+    // Returns its ID.
+    uint64_t add_load(Changes &changes, uint64_t from, std::variant<Image, Span> code) {
         changes.loads.push_back({++last_id_, from, end_of_time, std::move(code)});
         return last_id_;
     }

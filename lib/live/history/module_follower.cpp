@@ -7,6 +7,17 @@
 #include <algorithm>
 
 namespace ksr {
+namespace {
+
+// The kernel drops a module's undefined symbols together with those of its init regions.
+bool has_init_symbols(const Image &image) {
+    for (size_t i = 0; !image.module.complete && i < image.symbols.size(); ++i)
+        if ((image.symbols.type(i) | 0x20) == 'u')
+            return true;
+    return false;
+}
+
+} // namespace
 
 ModuleFollower::ModuleFollower(FollowContext &kernel) : kernel_(kernel) {
     try {
@@ -43,57 +54,58 @@ void ModuleFollower::update(bool has_uevent, uint64_t previous, Changes &changes
     poll(previous, changes);
     copy_tables(changes);
     if (previous == 0) {
-        arrival_count_ = 0;
+        load_count_ = 0;
         return;
     }
     changes.gaps.push_back({lost_at_ > previous ? KSYMRES_MISS_LOST : KSYMRES_MISS_NEAR_CHANGE,
                             previous, kernel_.now()});
     if (is_waiting_)
         return;
-    if (events_ ? free_count_ > departure_count_ : departure_count_ + arrival_count_ == 0)
+    if (events_ ? free_count_ > unload_count_ : unload_count_ + load_count_ == 0)
         changes.gaps.push_back({KSYMRES_MISS_UNSEEN, idle_at_, polled_at_});
-    free_count_ = departure_count_ = arrival_count_ = 0;
+    free_count_ = unload_count_ = load_count_ = 0;
 }
 
 void ModuleFollower::poll(uint64_t previous, Changes &changes) {
     const uint64_t begun = kernel_.now();
     std::map<Instance, bool> is_live;
     is_waiting_ = false;
+    instances_.refresh();
     for (const ListedModule &listed : read_proc_modules()) {
         is_waiting_ |= !listed.live;
         // It has no number just after it is listed, nor just before it is freed.
-        if (const uint64_t number = module_instance(listed.name))
+        if (const uint64_t number = instances_.of(listed.name))
             is_live[{listed.name, number}] = listed.live;
     }
     take_events();
     is_waiting_ |= has_events_;
 
-    end_stays(is_live, previous, changes);
+    record_unloads(is_live, previous, changes);
     for (const auto &[instance, live] : is_live)
         if (live)
-            arrival_count_ +=
+            load_count_ +=
                 known_.try_emplace(instance, Known{events_ ? last_load_ : kernel_.now()}).second;
     // A module is not listed until a little after its tracepoint.
     constexpr uint64_t longest_until_listed = 100'000'000;
-    is_waiting_ |= events_ && previous != 0 && last_load_ > idle_at_ && arrival_count_ == 0 &&
+    is_waiting_ |= events_ && previous != 0 && last_load_ > idle_at_ && load_count_ == 0 &&
                    begun < last_load_ + longest_until_listed;
     std::erase_if(frees_, [&](uint64_t time) { return time < begun; });
     polled_at_ = begun;
 }
 
-void ModuleFollower::end_stays(const std::map<Instance, bool> &is_live, uint64_t previous,
-                               Changes &changes) {
+void ModuleFollower::record_unloads(const std::map<Instance, bool> &is_live, uint64_t previous,
+                                    Changes &changes) {
     const bool is_timed = events_ && lost_at_ <= polled_at_;
     const uint64_t until =
         is_timed && !frees_.empty() ? std::max(std::ranges::min(frees_), previous) : previous;
-    departure_count_ += std::erase_if(known_, [&](const auto &each) {
+    unload_count_ += std::erase_if(known_, [&](const auto &each) {
         const auto &[instance, known] = each;
         // One that is on its way out may have passed its tracepoint, unless none has.
         if (const auto listed = is_live.find(instance);
             listed != is_live.end() && (listed->second || (is_timed && frees_.empty())))
             return false;
-        if (known.stay != 0)
-            changes.unloads.push_back({known.stay, until});
+        if (known.load_id != 0)
+            changes.unloads.push_back({known.load_id, until});
         else
             changes.gaps.push_back({KSYMRES_MISS_UNSEEN, known.from, kernel_.now()});
         return true;
@@ -104,10 +116,10 @@ void ModuleFollower::end_stays(const std::map<Instance, bool> &is_live, uint64_t
 void ModuleFollower::copy_tables(Changes &changes) {
     std::map<std::string, uint64_t> wanted;
     for (const auto &[instance, known] : known_) {
-        if (known.stay == 0 && module_has_settled(instance.first))
+        if (known.load_id == 0 && (!instances_.has_sysfs() || module_has_settled(instance.first)))
             wanted.insert(instance);
         else
-            is_waiting_ |= known.stay == 0;
+            is_waiting_ |= known.load_id == 0;
     }
     if (wanted.empty())
         return;
@@ -126,15 +138,18 @@ void ModuleFollower::copy_tables(Changes &changes) {
     }
     // A module that changed meanwhile may be missing from the map.
     const bool is_whole = listed == read_proc_modules();
+    instances_.refresh();
     for (auto module = listed.rbegin(); is_whole && module != listed.rend(); ++module) {
         const auto instance = wanted.find(module->name);
-        if (instance == wanted.end() || module_instance(module->name) != instance->second)
+        if (instance == wanted.end() || instances_.of(module->name) != instance->second)
             continue;
         const auto image = std::ranges::find(map.images, module->name,
                                              [](const Image &each) { return each.module.name; });
+        if (!instances_.has_sysfs() && image != map.images.end() && has_init_symbols(*image))
+            continue;
         Known &known = known_.at(*instance);
-        known.stay = kernel_.add_stay(changes, known.from,
-                                      image != map.images.end() ? *image : Image{{module->name}});
+        known.load_id = kernel_.add_load(
+            changes, known.from, image != map.images.end() ? *image : Image{{module->name}});
         wanted.erase(instance);
     }
     is_waiting_ |= !wanted.empty();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "host/module_instances.hpp"
 #include "live/ebpf/module_tracepoints.hpp"
 #include "live/history/follow_context.hpp"
 
@@ -26,15 +27,17 @@ private:
 
     struct Known {
         uint64_t from;
-        uint64_t stay = 0; // none until its table has been copied
+        uint64_t load_id = 0; // none until its table has been copied
     };
 
     void take_events();
     void poll(uint64_t previous, Changes &changes);
-    void end_stays(const std::map<Instance, bool> &is_live, uint64_t previous, Changes &changes);
+    void record_unloads(const std::map<Instance, bool> &is_live, uint64_t previous,
+                        Changes &changes);
     void copy_tables(Changes &changes);
 
     FollowContext &kernel_;
+    ModuleInstances instances_;
     std::optional<ModuleTracepoints> events_;
     uint64_t generation_ = 0; // serves where there are no events
     std::map<Instance, Known> known_;
@@ -46,12 +49,12 @@ private:
     uint64_t lost_at_ = 0;
     bool has_events_ = false; // that no poll has followed
 
-    // Since nothing was last under way. More frees than departures tell of a module that no
+    // Since nothing was last under way. More frees than unloads tell of a module that no
     // poll saw.
     uint64_t idle_at_ = 0;
     size_t free_count_ = 0;
-    size_t departure_count_ = 0;
-    size_t arrival_count_ = 0;
+    size_t unload_count_ = 0;
+    size_t load_count_ = 0;
 };
 
 } // namespace ksr

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/shared_memory.hpp"
 #include "host/host.hpp"
+#include "kernel/data_rule.hpp"
 #include "live/backend_failure.hpp"
 #include "live/kmod/kmod_protocol.hpp"
 #include "live/kmod/module_table_cache.hpp"
@@ -26,7 +27,7 @@ Fd open_device() {
     if (device)
         return device;
     const int code = errno;
-    if (code == EPERM || (code == EACCES && !has_cap_syslog()))
+    if (code == EPERM || (code == EACCES && !has_capability(CAP_SYSLOG)))
         throw_access_denied();
     if (code == EACCES)
         throw Error(EACCES, "/dev/ksymres is open to its owner only; run with sudo, or give your "
@@ -101,7 +102,11 @@ public:
             std::optional<Image> image =
                 scope.module(module.name) ? copy_table(module) : std::nullopt;
             if (image && scope.details)
-                probe_data_rule(*image);
+                image->data_rule = probe_data_rule(*image, [&](uint64_t address) {
+                    Answer answer;
+                    KmodProtocol::resolve({&address, 1}, {&answer, 1});
+                    return answer.size;
+                });
             if (image)
                 map.images.push_back(std::move(*image));
         }
@@ -138,23 +143,6 @@ private:
         if (request_info().generation == listed_in_)
             tables_.add(image);
         return image;
-    }
-
-    // Stable kernels have backported the newer rule, so asking is surer than the version.
-    void probe_data_rule(Image &image) {
-        const auto agrees_at_end_of = [&](Range region) {
-            const uint64_t last = region.end() - 1;
-            Answer kernels;
-            KmodProtocol::resolve({&last, 1}, {&kernels, 1});
-            const Answer ours = image.find(last, region);
-            return ours.name == kernels.name && ours.size == kernels.size;
-        };
-        for (const DataRule rule : {DataRule::own_region, DataRule::whole_module}) {
-            image.data_rule = rule;
-            if (std::ranges::all_of(image.extents, agrees_at_end_of))
-                return;
-        }
-        image.data_rule = DataRule::unknown;
     }
 
     std::optional<SymbolTable> module_symbols(const std::string &module) {

@@ -23,10 +23,8 @@ Answer to_answer(uint64_t address, const ksymres_answer &raw, std::string_view s
     Answer answer = answer_from_text(address, text, KSYMRES_STATUS_MODULE);
     if (!(raw.flags & KSYMRES_ANSWER_STABLE))
         answer.lifetime = Lifetime::call;
-    answer.freed = raw.region == KSYMRES_MEM_NONE;
-    // Other code may lie anywhere in freed memory.
-    if (answer.freed)
-        answer.reach = {address, 1};
+    if (raw.region == KSYMRES_MEM_NONE)
+        mark_as_freed_init(answer, address);
     return answer;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "live/kmod/module_table_cache.hpp"
 
+#include "live/suffix_rule.hpp"
+
 namespace ksr {
 namespace {
 
@@ -49,6 +51,8 @@ std::optional<Answer> ModuleTableCache::find(uint64_t address) const {
     if (!text.contains(address))
         return std::nullopt;
     Answer answer = image.find(address, text);
+    if (may_lose_suffix(answer.name))
+        return std::nullopt;
     answer.lifetime = Lifetime::modules;
     answer.generation = generation_;
     return answer;

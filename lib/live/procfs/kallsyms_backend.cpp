@@ -4,8 +4,8 @@
 #include "base/error.hpp"
 #include "host/bpf_changes.hpp"
 #include "host/bpf_programs.hpp"
-#include "host/host.hpp"
 #include "host/module_changes.hpp"
+#include "live/kernel_features.hpp"
 #include "live/procfs/kallsyms_copy.hpp"
 
 #include <algorithm>
@@ -15,7 +15,8 @@ namespace {
 
 // Regions have sizes only before Linux 6.4, and all those kernels have the older rule.
 Image with_regions(const ListedModule &listed, SymbolTable symbols) {
-    Image image = Image::of_module(describe_module(listed), std::move(symbols));
+    Image image =
+        Image::of_module(describe_module(listed, modules_are_contiguous()), std::move(symbols));
     // Until it has loaded, two neighbours of one type may be in a region and in its init
     // counterpart, with other modules in between.
     if (!listed.live) {
@@ -36,9 +37,10 @@ Image with_regions(const ListedModule &listed, SymbolTable symbols) {
 
 } // namespace
 
-KallsymsBackend::KallsymsBackend(bool may_attach)
+KallsymsBackend::KallsymsBackend(bool may_attach, bool wants_guesses)
     : CoreBackend(procfs_module_change_source(),
-                  bpf_change_source(may_attach, fingerprint_of_bpf_ids())) {}
+                  bpf_change_source(may_attach, fingerprint_of_bpf_ids())),
+      wants_guesses_(wants_guesses) {}
 
 uint64_t KallsymsBackend::text_start() {
     if (text_start_ == 0)
@@ -58,21 +60,24 @@ Generation KallsymsBackend::overall_generation() {
 
 // The first descriptor is kept for a caller who drops its privilege. It is not the first choice:
 // a parent and child that both read it would make the kernel start over for each page.
-std::string KallsymsBackend::read_text() {
+std::string KallsymsBackend::read_text(bool with_bpf) {
     try {
-        return KallsymsFile().read();
+        return KallsymsFile().read(with_bpf);
     } catch (const Error &) {
         if (!opened_)
             throw;
-        return opened_->read();
+        return opened_->read(with_bpf);
     }
 }
 
-void KallsymsBackend::read() {
+void KallsymsBackend::read(bool needs_bpf) {
     const uint64_t module_generation = module_changes_.polled_generation();
     const uint64_t bpf_generation = bpf_changes_.generation();
     std::optional<std::vector<uint32_t>> programs = bpf_program_ids();
-    KallsymsCopy copy = copy_kallsyms([this] { return read_text(); });
+    // So few cost less than the second reading that a later question would take.
+    constexpr size_t few_programs = 500;
+    const bool with_bpf = needs_bpf || (programs && programs->size() < few_programs);
+    KallsymsCopy copy = copy_kallsyms([&] { return read_text(with_bpf); });
 
     map_ = std::move(copy.map);
     finder_.emplace(map_);
@@ -88,6 +93,7 @@ void KallsymsBackend::read() {
     bpf_generation_ = bpf_generation;
     read_at_ = coarse_time();
     program_starts_.clear();
+    has_bpf_ = with_bpf;
     has_details_ = false;
     read_this_call_ = true;
 }
@@ -98,9 +104,10 @@ void KallsymsBackend::add_details() {
             listed != modules_.end())
             image = with_regions(*listed, image.symbols);
 
-    // Before Linux 5.18 the size that %pS prints is not that of the code.
-    const bool sizes_agree = !kernel_is_before(5, 18);
-    std::vector<Range> functions = bpf_functions(programs_.value_or(std::vector<uint32_t>()));
+    std::vector<Range> functions;
+    if (has_bpf_ && programs_)
+        functions = bpf_functions(*programs_);
+    const bool sizes_agree = !functions.empty() && bpf_sizes_are_exact(core().symbols);
     std::ranges::sort(functions, {}, &Range::start);
     for (Span &span : map_.spans) {
         const auto code = std::ranges::lower_bound(functions, span.start, {}, &Range::start);
@@ -109,6 +116,7 @@ void KallsymsBackend::add_details() {
             span.reach = {code->start, code->size + 1};
             span.is_reach_guessed = false;
             span.size = sizes_agree ? std::optional(code->size) : std::nullopt;
+            span.is_reach_guessed = false;
             program_starts_.push_back(span.start);
         }
     }
@@ -119,28 +127,57 @@ void KallsymsBackend::add_details() {
 
 const Image &KallsymsBackend::core() {
     if (!finder_)
-        read();
+        read(false);
     return map_.images.front();
 }
 
 void KallsymsBackend::keep_current(Lifetime lifetime, bool details) {
-    const uint64_t read_in = lifetime == Lifetime::bpf ? bpf_generation_ : module_generation_;
-    if (!read_this_call_ && changes(lifetime).generation() != read_in)
-        read();
+    const bool is_bpf = lifetime == Lifetime::bpf;
+    const uint64_t read_in = is_bpf ? bpf_generation_ : module_generation_;
+    if ((is_bpf && !has_bpf_) || (!read_this_call_ && changes(lifetime).generation() != read_in))
+        read(is_bpf);
     if (details && !has_details_)
         add_details();
 }
 
-// Without the right to list programs, the generation itself bounds the age of the copy.
-bool KallsymsBackend::is_confirmed(const Answer &bpf_code) const {
-    return !programs_ || std::ranges::binary_search(program_starts_, bpf_code.start);
+bool KallsymsBackend::is_confirmed(const Answer &answer) const {
+    return answer.status == KSYMRES_STATUS_BPF &&
+           std::ranges::binary_search(program_starts_, answer.start);
 }
 
-bool KallsymsBackend::may_be_stale(const Answer &answer) const {
-    if (answer.status == KSYMRES_STATUS_BPF && is_confirmed(answer))
-        return false;
-    // A program that bpf() no longer lists is about to go. Trampolines may change with no sign.
-    return answer.name.starts_with("bpf_prog_") || coarse_time() - read_at_ > unsignalled_bound;
+void KallsymsBackend::refresh_for(uint64_t address) {
+    keep_current(Lifetime::modules, true);
+    if (finder_->find(address).status == KSYMRES_STATUS_MODULE || (!programs_ && !wants_guesses_))
+        return;
+    keep_current(Lifetime::bpf, true);
+    // Trampolines come and go with no change in the IDs that bpf() lists.
+    if (wants_guesses_ && !read_this_call_ && !is_confirmed(finder_->find(address)) &&
+        coarse_time() - read_at_ > unsignalled_bound) {
+        read(true);
+        add_details();
+    }
+}
+
+Answer KallsymsBackend::outside_core(uint64_t address, Answer answer) const {
+    // Without a size, a module that loads later may take any other page of the symbol's reach.
+    if (!answer.size)
+        answer.reach = answer.reach.clipped_to(page_of(address));
+    if (answer.status == KSYMRES_STATUS_MODULE) {
+        answer.generation = module_generation_;
+        answer.lifetime = answer.generation != 0 ? Lifetime::modules : Lifetime::call;
+    } else if (is_confirmed(answer)) {
+        answer.generation = bpf_generation_;
+        answer.lifetime = Lifetime::bpf;
+    } else {
+        answer.lifetime = Lifetime::call;
+        answer.guessed = answer.status == KSYMRES_STATUS_BPF;
+        if (!programs_)
+            answer.reason = "it is not in the kernel or a module, and naming BPF code from "
+                            "/proc/kallsyms needs CAP_SYS_ADMIN";
+        else if (answer.guessed)
+            answer.reason = "/proc/kallsyms has no length for the BPF code before it";
+    }
+    return answer;
 }
 
 void KallsymsBackend::resolve(std::span<const uint64_t> addresses, std::span<Answer> answers) {
@@ -148,33 +185,13 @@ void KallsymsBackend::resolve(std::span<const uint64_t> addresses, std::span<Ans
     const Range image =
         sections.empty() ? Range{} : Range::between(sections.front().start, sections.back().end());
     // Any reading comes first, because it frees the strings of earlier answers.
-    for (const uint64_t address : addresses) {
-        if (image.contains(address))
-            continue;
-        keep_current(Lifetime::modules, true);
-        if (finder_->find(address).status == KSYMRES_STATUS_MODULE)
-            continue;
-        keep_current(Lifetime::bpf, true);
-        if (!read_this_call_ && may_be_stale(finder_->find(address))) {
-            read();
-            add_details();
-        }
-    }
+    for (const uint64_t address : addresses)
+        if (!image.contains(address))
+            refresh_for(address);
     for (size_t i = 0; i < addresses.size(); ++i) {
-        Answer &answer = answers[i] = finder_->find(addresses[i]);
-        if (answer.status == KSYMRES_STATUS_CORE)
-            continue;
-        // Without its size, a symbol's reach is a guess that a new module may prove wrong.
-        if (!answer.size)
-            answer.reach = answer.reach.clipped_to(page_of(addresses[i]));
-        const bool is_bpf = answer.status == KSYMRES_STATUS_BPF;
-        if (answer.status == KSYMRES_STATUS_MODULE)
-            answer.generation = module_generation_;
-        else if (is_bpf && is_confirmed(answer))
-            answer.generation = bpf_generation_;
-        answer.lifetime = answer.generation == 0 ? Lifetime::call
-                          : is_bpf               ? Lifetime::bpf
-                                                 : Lifetime::modules;
+        answers[i] = finder_->find(addresses[i]);
+        if (!image.contains(addresses[i]))
+            answers[i] = outside_core(addresses[i], answers[i]);
     }
 }
 
@@ -192,7 +209,7 @@ void KallsymsBackend::add_modules(KernelMap &map, const Scope &scope) {
 void KallsymsBackend::add_bpf(KernelMap &map, const Scope &scope) {
     // Nobody asks for a listing often enough to want one that may be seconds old.
     if ((!programs_ || scope.details) && !read_this_call_)
-        read();
+        read(true);
     keep_current(Lifetime::bpf, scope.details);
     std::ranges::copy_if(map_.images, std::back_inserter(map.images), &Image::is_label);
     map.spans = map_.spans;

@@ -8,10 +8,11 @@
 namespace ksr {
 
 // Answers from a parsed copy of /proc/kallsyms, and reads it again when modules or BPF code have
-// changed and the question is about them. The file is opened on first use.
+// changed and the question is about them. The file is opened on first use. It has no
+// lengths for BPF code and gives no sign when that goes, so only what bpf() confirms is proven.
 class KallsymsBackend final : public CoreBackend {
 public:
-    explicit KallsymsBackend(bool may_attach);
+    KallsymsBackend(bool may_attach, bool wants_guesses);
 
     void begin_call() override;
     Generation overall_generation() override;
@@ -24,13 +25,15 @@ public:
     const Image &core();
 
 private:
-    std::string read_text();
-    void read();
+    std::string read_text(bool with_bpf);
+    void read(bool needs_bpf);
     void keep_current(Lifetime lifetime, bool details);
     void add_details();
-    bool is_confirmed(const Answer &bpf_code) const;
-    bool may_be_stale(const Answer &answer) const;
+    void refresh_for(uint64_t address);
+    bool is_confirmed(const Answer &answer) const;
+    Answer outside_core(uint64_t address, Answer answer) const;
 
+    const bool wants_guesses_;
     std::optional<KallsymsFile> opened_;
     uint64_t text_start_ = 0;
 
@@ -45,6 +48,7 @@ private:
     std::chrono::nanoseconds read_at_{};
     std::vector<uint64_t> program_starts_; // of the functions of programs_, sorted
     bool has_details_ = false;             // regions and BPF sizes, which cost extra
+    bool has_bpf_ = false;
     bool is_complete_ = true;
     bool read_this_call_ = false;
 };

@@ -17,18 +17,18 @@ constexpr size_t most_readings = 10;
 using Group = Listing::Group;
 
 // The modules at one moment. A module's size shrinks as it drops its init symbols.
-class Census {
+class ModuleList {
 public:
-    Census() {
+    ModuleList() {
         for (ListedModule &module : read_proc_modules())
             entries_[module.name] = {module, module_instance(module.name)};
     }
 
-    bool operator==(const Census &) const = default;
+    bool operator==(const ModuleList &) const = default;
 
     bool has(std::string_view name) const { return entries_.contains(name); }
 
-    bool is_unchanged_since(const Census &earlier, std::string_view name) const {
+    bool is_unchanged_since(const ModuleList &earlier, std::string_view name) const {
         return has(name) ? earlier.has(name) &&
                                entries_.find(name)->second == earlier.entries_.find(name)->second
                          : !earlier.has(name);
@@ -53,17 +53,17 @@ private:
 };
 
 bool repeats_a_row(std::vector<Row> rows) {
-    // Lock classes take no room without lockdep, so namesakes share an address.
+    // Lock classes take no room without lockdep, so two of one name may share an address.
     std::erase_if(rows, [](const Row &row) { return row.name.find("__key") != row.name.npos; });
     std::ranges::sort(rows, {}, [](const Row &row) { return std::pair(row.address, row.name); });
     return std::ranges::adjacent_find(rows) != rows.end();
 }
 
-// A module that came and went between two censuses leaves its own lines, or repeats others'.
-bool shows_a_visitor(const Listing &listing, const Census &census) {
+// A module that came and went between two polls leaves its own lines, or repeats others'.
+bool has_transient_module(const Listing &listing, const ModuleList &loaded) {
     return std::ranges::any_of(listing.modules, [&](const Group &group) {
         return !is_label_name(group.module) &&
-               (!census.has(group.module) || group.scattered || repeats_a_row(group.rows));
+               (!loaded.has(group.module) || group.scattered || repeats_a_row(group.rows));
     });
 }
 
@@ -109,29 +109,29 @@ private:
 } // namespace
 
 KallsymsCopy copy_kallsyms(const std::function<std::string()> &read_text) {
-    const Census first;
+    const ModuleList first;
     std::vector<ListedModule> first_modules = first.with_settled_as_live();
     std::vector<ListedModule> modules = first_modules;
     Readings readings;
-    for (Census before = first;; modules = before.with_settled_as_live()) {
+    for (ModuleList before = first;; modules = before.with_settled_as_live()) {
         const Listing &listing = readings.add(read_text());
-        Census after;
-        if (after == before && !shows_a_visitor(listing, after))
+        ModuleList after;
+        if (after == before && !has_transient_module(listing, after))
             return {to_map(listing, 0), std::move(modules)};
 
-        std::set<std::string_view> awaited;
+        std::set<std::string_view> unconfirmed;
         for (const ListedModule &module : first_modules)
-            awaited.insert(module.name);
+            unconfirmed.insert(module.name);
         for (const Group &group : listing.modules)
-            awaited.insert(group.module);
-        std::erase_if(awaited, [&](std::string_view name) {
+            unconfirmed.insert(group.module);
+        std::erase_if(unconfirmed, [&](std::string_view name) {
             return is_label_name(name) || readings.agree_on(name) ||
                    !after.is_unchanged_since(first, name);
         });
-        if (readings.count() == most_readings || (readings.count() > 1 && awaited.empty())) {
+        if (readings.count() == most_readings || (readings.count() > 1 && unconfirmed.empty())) {
             // One that no reading lists has no symbols.
             const bool complete = std::ranges::none_of(
-                awaited, [&](std::string_view name) { return readings.has_listed(name); });
+                unconfirmed, [&](std::string_view name) { return readings.has_listed(name); });
             for (ListedModule &module : first_modules)
                 module.live &= after.is_unchanged_since(first, module.name);
             return {to_map(readings.agreed(), 0), std::move(first_modules), complete};

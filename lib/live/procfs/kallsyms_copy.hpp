@@ -20,8 +20,8 @@ struct KallsymsCopy {
     bool complete = true;
 };
 
-// Reads once if modules hold still. Otherwise reads again, and takes each module from two readings
-// that agree on it.
+// Reads once if no module changes meanwhile. Otherwise reads again, and takes each module from two
+// readings that agree on it.
 KallsymsCopy copy_kallsyms(const std::function<std::string()> &read_text);
 
 } // namespace ksr

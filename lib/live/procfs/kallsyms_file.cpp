@@ -6,11 +6,16 @@
 #include "host/host.hpp"
 
 #include <array>
+#include <fcntl.h>
 #include <unistd.h>
 
 namespace ksr {
 
-KallsymsFile::KallsymsFile() : file_(open_for_reading(path)) {
+// `ksymres run` answers an open of the plain path with a copy, which would be stale when this
+// descriptor is read again.
+KallsymsFile::KallsymsFile() : file_(open("/proc/./kallsyms", O_RDONLY | O_CLOEXEC)) {
+    if (!file_)
+        throw_errno(std::string("cannot open ") + path);
     constexpr std::string_view wanted = " _stext\n";
     size_t found = std::string::npos;
     for (size_t from = 0; (found = text_.find(wanted, from)) == std::string::npos;) {
@@ -38,10 +43,16 @@ bool KallsymsFile::read_page() {
     return count != 0;
 }
 
-std::string KallsymsFile::read() {
+std::string KallsymsFile::read(bool with_bpf) {
     text_.reserve(16 << 20);
     prefer_huge_pages(text_.data(), text_.capacity());
-    while (read_page()) {
+    constexpr std::string_view label = "\t[bpf]\n";
+    for (size_t from = 0; read_page(); from = text_.size() - std::min(text_.size(), label.size())) {
+        if (const size_t found = with_bpf ? text_.npos : text_.find(label, from);
+            found != text_.npos) {
+            text_.resize(text_.rfind('\n', found) + 1);
+            break;
+        }
     }
     return std::exchange(text_, {});
 }

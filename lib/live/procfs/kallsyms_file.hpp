@@ -16,7 +16,9 @@ public:
     KallsymsFile();
 
     uint64_t text_start() const { return text_start_; }
-    std::string read();
+    // The kernel walks its list of BPF code from the start for each line, which takes seconds with
+    // thousands of programs. Without them, the text ends before the first.
+    std::string read(bool with_bpf = true);
 
 private:
     bool read_page();

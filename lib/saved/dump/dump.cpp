@@ -103,7 +103,7 @@ void Dump::add_loaded_code(KernelMap &map) {
     if (has_modules && lists.modules == 0)
         lists = search_for_code_lists(*this, target_, btf, info_.symbol("init_uts_ns").value_or(0));
     if (lists.modules != 0) {
-        const ModuleReader reader(btf, info_.release());
+        const ModuleReader reader(btf);
         for (const ModuleInMemory &module : reader.list(*this, lists.modules)) {
             try {
                 if (module.formed)
