@@ -13,10 +13,10 @@ from ._explainer import Explainer
 from ._history import History
 from ._lines import Lines
 from ._log import Log
-from ._native import (Entry, Explanation, Frame, Kernel, LogFrame, Module, Place, Region, Source,
-                      Symbol, library_version)
+from ._native import (Entry, Explanation, Frame, Kernel, LogFrame, Module, Place, Probe, Region,
+                      Source, Symbol, library_version)
 from ._resolver import Resolver
 
 __all__ = ["Entry", "Explainer", "Explanation", "Frame", "History", "Kernel", "Lines", "Log",
-           "LogFrame", "Module", "Place", "Region", "Resolver", "Source", "Symbol",
+           "LogFrame", "Module", "Place", "Probe", "Region", "Resolver", "Source", "Symbol",
            "library_version"]

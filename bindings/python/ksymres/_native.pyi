@@ -13,7 +13,8 @@ class Symbol:
     def __new__(cls, address: int = 0, name: str | None = None, offset: int = 0,
                 size: int | None = None, module: str | None = None, status: _Status | None = None,
                 build_id: str | None = None, region: str | None = None,
-                image_offset: int | None = None, freed: bool = False) -> Symbol: ...
+                image_offset: int | None = None, freed: bool = False,
+                guessed: bool = False) -> Symbol: ...
     @property
     def address(self) -> int: ...
     @property
@@ -35,6 +36,8 @@ class Symbol:
     @property
     def freed(self) -> bool: ...
     @property
+    def guessed(self) -> bool: ...
+    @property
     def miss(self) -> str | None:
         """Why a History has no name for it, such as "near_change". A copy does not keep this."""
     def format(self, *, name_only: bool = False, module_offset: bool = False) -> str: ...
@@ -46,6 +49,19 @@ class Entry(NamedTuple):
     type: str
     name: str
     module: str | None
+
+class Probe(NamedTuple):
+    """A place where a function's code begins. A verdict is None if only an attempt would tell."""
+    address: int
+    name: str | None
+    module: str | None
+    clone_of: str | None
+    unique: bool
+    kprobe: bool | None
+    kprobe_multi: bool | None
+    fentry: bool | None
+    reason: str | None
+    target: str | None  # for kprobe_events
 
 class Kernel(NamedTuple):
     release: str | None
@@ -98,10 +114,11 @@ class Explanation(NamedTuple):
 class Handle:
     def close(self) -> None: ...
 
-def open_resolver(backend: str, path: bytes, slide: int, attach: bool, /) -> Handle: ...
+def open_resolver(backend: str, path: bytes, slide: int, attach: bool, guess: bool, /) -> Handle: ...
 def resolve(resolver: Handle, addresses: _Addresses, backtrace: bool, locate: bool,
             /) -> list[Symbol]: ...
 def lookup(resolver: Handle, patterns: tuple[bytes, ...], /) -> list[list[Entry]]: ...
+def probes(resolver: Handle, patterns: tuple[bytes, ...], /) -> list[list[Probe]]: ...
 def modules(resolver: Handle, /) -> list[Module]: ...
 def kernel(resolver: Handle, /) -> list[Kernel]: ...
 def backend(resolver: Handle, /) -> str: ...

@@ -5,7 +5,7 @@ import os
 
 from . import _native
 from ._closable import Closable, encode_all
-from ._native import Entry, Kernel, Module, Symbol
+from ._native import Entry, Kernel, Module, Probe, Symbol
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,12 +19,14 @@ class Resolver(Closable):
 
     `backend` is "auto", "module", "netlink", "bpf" or "kallsyms". `slide` is added to the core
     addresses of `kallsyms` or `vmlinux`. Unless `attach` is false, a busy resolver attaches to two
-    tracepoints to hear of changes.
+    tracepoints to hear of changes. With `guess`, a name that is likely but not proven is given too,
+    and its symbol has `guessed` set.
     """
 
     def __init__(self, backend: str = "auto", *, kallsyms: Path | None = None,
                  vmlinux: Path | None = None, vmcore: Path | None = None,
-                 snapshot: Path | None = None, slide: int = 0, attach: bool = True) -> None:
+                 snapshot: Path | None = None, slide: int = 0, attach: bool = True,
+                 guess: bool = False) -> None:
         files = {"kallsyms": kallsyms, "vmlinux": vmlinux, "vmcore": vmcore, "snapshot": snapshot}
         given = [(kind, os.fsencode(path)) for kind, path in files.items() if path is not None]
         if len(given) + (backend != "auto") > 1:
@@ -32,7 +34,7 @@ class Resolver(Closable):
         backend, path = given[0] if given else (backend, b"")
         if given and not path:
             raise ValueError(f"the path of the {backend} file is empty")
-        self._handle = _native.open_resolver(backend, path, slide, attach)
+        self._handle = _native.open_resolver(backend, path, slide, attach, guess)
 
     def resolve(self, addresses: Addresses, *, backtrace: bool = False,
                 locate: bool = False) -> list[Symbol]:
@@ -50,6 +52,13 @@ class Resolver(Closable):
     def lookup_batch(self, patterns: Iterable[str]) -> list[list[Entry]]:
         """The matches of each pattern, with one look at the kernel for them all."""
         return _native.lookup(self._handle, encode_all(patterns))
+
+    def probes(self, patterns: Iterable[str]) -> list[list[Probe]]:
+        """For each pattern, where its functions and their clones begin in the running kernel.
+
+        A pattern that finds no function has a single Probe, with no name and with the reason.
+        """
+        return _native.probes(self._handle, encode_all(patterns))
 
     def modules(self) -> list[Module]:
         """The loaded modules, newest first."""

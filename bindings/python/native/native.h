@@ -45,6 +45,7 @@ enum shape {
     PLACE,
     LOG_FRAME,
     EXPLANATION,
+    PROBE,
     SHAPE_COUNT
 };
 

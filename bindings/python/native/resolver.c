@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "native.h"
 
+#include <ksymres/probes.h>
+
 static void close_resolver(void *resolver) {
     ksymres_close(resolver);
 }
@@ -8,9 +10,9 @@ static void close_resolver(void *resolver) {
 static PyObject *open_resolver(PyObject *Py_UNUSED(module), PyObject *arguments) {
     struct ksymres_options options = {.size = sizeof options};
     const char *backend, *name;
-    int attach;
-    if (!PyArg_ParseTuple(arguments, "syO&p", &backend, &options.path, to_address, &options.slide,
-                          &attach))
+    int attach, guess;
+    if (!PyArg_ParseTuple(arguments, "syO&pp", &backend, &options.path, to_address, &options.slide,
+                          &attach, &guess))
         return NULL;
     while ((name = ksymres_backend_name(options.backend)) && strcmp(name, backend) != 0)
         options.backend++;
@@ -20,7 +22,7 @@ static PyObject *open_resolver(PyObject *Py_UNUSED(module), PyObject *arguments)
                             "file is given as kallsyms=, vmlinux=, vmcore= or snapshot=",
                             backend);
     options.path = *options.path ? options.path : NULL;
-    options.flags = attach ? 0 : KSYMRES_OPEN_ATTACH_NOTHING;
+    options.flags = (attach ? 0 : KSYMRES_OPEN_ATTACH_NOTHING) | (guess ? KSYMRES_OPEN_GUESS : 0);
 
     struct call call = {0};
     struct ksymres *resolver = NULL;
@@ -81,7 +83,33 @@ static int put_match(size_t index, const struct ksymres_entry *entry, void *matc
     return put_entry(entry, ((struct matches *)matches)->tape);
 }
 
-static PyObject *lookup(PyObject *Py_UNUSED(module), PyObject *arguments) {
+static void put_verdict(FILE *tape, uint8_t verdict) {
+    if (verdict == KSYMRES_VERDICT_NO || verdict == KSYMRES_VERDICT_YES)
+        put_bool(tape, verdict == KSYMRES_VERDICT_YES);
+    else
+        put_text(tape, NULL);
+}
+
+static int put_probe(size_t index, const struct ksymres_probe *probe, void *matches) {
+    FILE *tape = ((struct matches *)matches)->tape;
+    move_to_list(matches, index);
+    begin(tape, PROBE);
+    put_number(tape, probe->address);
+    put_text(tape, probe->name);
+    put_text(tape, probe->module);
+    put_text(tape, probe->clone_of);
+    put_bool(tape, probe->unique);
+    put_verdict(tape, probe->kprobe);
+    put_verdict(tape, probe->kprobe_multi);
+    put_verdict(tape, probe->fentry);
+    put_text(tape, probe->reason);
+    put_text(tape, probe->target);
+    end(tape);
+    return 0;
+}
+
+// Gives a list for each pattern: of its probes, or of its entries.
+static PyObject *search(PyObject *arguments, bool for_probes) {
     struct call call = {0};
     PyObject *tuple, *lists = NULL;
     size_t count;
@@ -93,8 +121,10 @@ static PyObject *lookup(PyObject *Py_UNUSED(module), PyObject *arguments) {
         int result = 0;
         if (count) {
             begin(call.tape, LIST);
-            result =
-                ksymres_lookup_batch(call.handles[0]->object, patterns, count, put_match, &matches);
+            struct ksymres *resolver = call.handles[0]->object;
+            result = for_probes
+                         ? ksymres_find_probes(resolver, patterns, count, put_probe, &matches)
+                         : ksymres_lookup_batch(resolver, patterns, count, put_match, &matches);
             move_to_list(&matches, count - 1);
             end(call.tape);
         }
@@ -102,6 +132,14 @@ static PyObject *lookup(PyObject *Py_UNUSED(module), PyObject *arguments) {
     }
     PyMem_Free(patterns);
     return lists;
+}
+
+static PyObject *lookup(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    return search(arguments, false);
+}
+
+static PyObject *probes(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    return search(arguments, true);
 }
 
 static int put_module(const struct ksymres_module *module, void *tape) {
@@ -184,6 +222,7 @@ PyMethodDef resolver_functions[] = {
     {"open_resolver", open_resolver, METH_VARARGS},
     {"resolve", resolve, METH_VARARGS},
     {"lookup", lookup, METH_VARARGS},
+    {"probes", probes, METH_VARARGS},
     {"modules", modules, METH_O},
     {"kernel", kernel, METH_O},
     {"backend", backend, METH_O},

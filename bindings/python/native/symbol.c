@@ -25,10 +25,11 @@ enum field {
     REGION_NAME,
     IMAGE_OFFSET,
     FREED,
+    GUESSED,
     FIELD_COUNT
 };
-static char *field_names[] = {"address",  "name",   "offset",       "size",  "module", "status",
-                              "build_id", "region", "image_offset", "freed", NULL};
+static char *field_names[] = {"address",  "name",   "offset",       "size",  "module",  "status",
+                              "build_id", "region", "image_offset", "freed", "guessed", NULL};
 
 static const char *status_name(unsigned status) {
     static const char *const names[] = {"unknown", "core", "module", "bpf"};
@@ -125,8 +126,10 @@ static PyObject *get_field(PyObject *self, void *field) {
         return new_text(region_name(symbol->region));
     case IMAGE_OFFSET:
         return new_number(symbol->region != KSYMRES_REGION_NONE, symbol->image_offset);
-    default:
+    case FREED:
         return PyBool_FromLong(symbol->flags & KSYMRES_SYMBOL_FREED);
+    default:
+        return PyBool_FromLong(symbol->flags & KSYMRES_SYMBOL_GUESSED);
     }
 }
 
@@ -156,19 +159,19 @@ static PyObject *construct(PyTypeObject *Py_UNUSED(type), PyObject *arguments, P
     struct ksymres_symbol symbol = {0};
     PyObject *size = Py_None, *image_offset = Py_None;
     const char *status = NULL, *region = NULL;
-    int freed = 0;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O&zO&OzzzzOp:Symbol", field_names,
+    int freed = 0, guessed = 0;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O&zO&OzzzzOpp:Symbol", field_names,
                                      to_address, &symbol.address, &symbol.name, to_address,
                                      &symbol.offset, &size, &symbol.module, &status,
-                                     &symbol.build_id, &region, &image_offset, &freed))
+                                     &symbol.build_id, &region, &image_offset, &freed, &guessed))
         return NULL;
     if (symbol.module)
         symbol.status = KSYMRES_STATUS_MODULE;
     else if (symbol.name || image_offset != Py_None)
         symbol.status = KSYMRES_STATUS_CORE;
     symbol.region = image_offset == Py_None ? KSYMRES_REGION_NONE : KSYMRES_REGION_TEXT;
-    symbol.flags =
-        (size == Py_None ? KSYMRES_SYMBOL_NO_SIZE : 0) | (freed ? KSYMRES_SYMBOL_FREED : 0);
+    symbol.flags = (size == Py_None ? KSYMRES_SYMBOL_NO_SIZE : 0) |
+                   (freed ? KSYMRES_SYMBOL_FREED : 0) | (guessed ? KSYMRES_SYMBOL_GUESSED : 0);
     if ((size != Py_None && !to_address(size, &symbol.size)) ||
         (image_offset != Py_None && !to_address(image_offset, &symbol.image_offset)) ||
         !find_named(status, status_name, &symbol.status) ||

@@ -6,7 +6,7 @@ enum mark { NONE = SHAPE_COUNT, YES, NO, NUMBER, TEXT, SYMBOL, END };
 // _native.pyi gives the types of the fields.
 static struct {
     const char *name;
-    PyStructSequence_Field fields[7];
+    PyStructSequence_Field fields[11];
     PyTypeObject *type;
 } records[SHAPE_COUNT] = {
     [ENTRY] = {"ksymres.Entry", {{"address"}, {"type"}, {"name"}, {"module"}}},
@@ -20,6 +20,9 @@ static struct {
         {"ksymres.LogFrame",
          {{"symbol"}, {"stack"}, {"depth"}, {"return_address"}, {"reliable"}, {"problem"}}},
     [EXPLANATION] = {"ksymres.Explanation", {{"address"}, {"kind"}, {"description"}, {"details"}}},
+    [PROBE] = {"ksymres.Probe",
+               {{"address"}, {"name"}, {"module"}, {"clone_of"}, {"unique"}, {"kprobe"},
+                {"kprobe_multi"}, {"fentry"}, {"reason"}, {"target"}}},
 };
 
 int add_record_types(PyObject *module) {

@@ -55,7 +55,7 @@ Examples:
         const std::vector<Query> queries = read_queries();
         resolver_.emplace(source_.open());
         if (wants_traceable_)
-            traceable_.emplace();
+            traceable_.emplace(*resolver_);
         const MatchWriter writer{output, json_};
         for (std::span<const Query> rest = queries; !rest.empty();) {
             const size_t names = std::ranges::find_if_not(rest, &Query::is_by_name) - rest.begin();
