@@ -53,9 +53,9 @@ Candidates match_glob(const KernelMap &map, const std::string &glob) {
         stems.insert(stem_of(entry.name));
         return 0;
     };
-    Pattern(glob).visit_matches(map, add);
+    Pattern(glob).visit_matches(map, nullptr, add);
     if (!glob.ends_with('*'))
-        Pattern(glob + ".*").visit_matches(map, add);
+        Pattern(glob + ".*").visit_matches(map, nullptr, add);
     found.stems.assign(stems.begin(), stems.end());
     return found;
 }

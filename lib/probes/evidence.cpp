@@ -12,7 +12,7 @@ const Verdict no_site = Verdict::no("notrace: it has no ftrace site");
 
 } // namespace
 
-Evidence::Evidence(const RunningKernel &running, SymbolsByName &listed)
+Evidence::Evidence(const KernelAccess &running, SymbolsByName &listed)
     : kernel(running), symbols(listed), target(running_target()),
       text_(symbols.core_section("_stext", "_etext")) {
     if (has_function("ftrace_set_filter_ip"))

@@ -18,7 +18,7 @@ struct Site {
 // What the rules for every kind of probe draw on, as of one state of the modules.
 class Evidence {
 public:
-    Evidence(const RunningKernel &running, SymbolsByName &listed);
+    Evidence(const KernelAccess &running, SymbolsByName &listed);
 
     // A function that only one configuration has, and that cannot be inlined, shows the feature.
     bool has_function(std::string_view name) const { return symbols.in_core(name).has_value(); }
@@ -32,7 +32,7 @@ public:
     // The start of an x86-64 function's code, after any ENDBR. Empty if it cannot be read.
     std::string first_instruction(const ListedSymbol &function) const;
 
-    const RunningKernel &kernel;
+    const KernelAccess &kernel;
     SymbolsByName &symbols;
     const Target target;
 

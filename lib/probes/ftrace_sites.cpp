@@ -3,6 +3,7 @@
 
 #include "base/number.hpp"
 #include "base/words.hpp"
+#include "served/open_copy.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -28,9 +29,22 @@ std::string find_function_list() {
                                : "; run as root"));
 }
 
+// The kernel takes seconds to write it, so the copy that `ksymres run` keeps comes first.
+std::string read_function_list(const std::string &path, bool has_addresses) {
+    constexpr size_t largest_list = size_t{256} << 20;
+    try {
+        const ServedFile file =
+            has_addresses ? ServedFile::function_addresses : ServedFile::functions;
+        const Fd copy = open_copy(file, open_for_reading(path).get(), false);
+        return read_file("/proc/self/fd/" + std::to_string(copy.get()), largest_list);
+    } catch (const Error &) {
+        return read_file(path, largest_list);
+    }
+}
+
 } // namespace
 
-FtraceSites::FtraceSites(const RunningKernel &kernel) {
+FtraceSites::FtraceSites(const KernelAccess &kernel) {
     try {
         if (!find_records(kernel))
             read_list();
@@ -39,7 +53,7 @@ FtraceSites::FtraceSites(const RunningKernel &kernel) {
     }
 }
 
-bool FtraceSites::find_records(const RunningKernel &kernel) try {
+bool FtraceSites::find_records(const KernelAccess &kernel) try {
     memory_ = kernel.memory();
     if (!memory_)
         return false;
@@ -55,7 +69,7 @@ bool FtraceSites::find_records(const RunningKernel &kernel) try {
 void FtraceSites::read_list() {
     const std::string path = find_function_list();
     const bool has_addresses = path.ends_with("_addrs");
-    list_ = read_file(path, size_t{256} << 20);
+    list_ = read_function_list(path, has_addresses);
     std::vector<FtraceRecord> records;
     for (std::string_view rest = list_; !rest.empty();) {
         std::string_view line = take_until(rest, '\n');

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/ftrace_records.hpp"
-#include "probes/running_kernel.hpp"
+#include "probes/kernel_access.hpp"
 
 #include <unordered_map>
 
@@ -12,7 +12,7 @@ namespace ksr {
 // the kernel's memory can be read, and otherwise from its lists in tracefs, which are much slower.
 class FtraceSites {
 public:
-    explicit FtraceSites(const RunningKernel &kernel);
+    explicit FtraceSites(const KernelAccess &kernel);
 
     // Empty, or why neither could be read.
     const std::string &failure() const { return failure_; }
@@ -32,7 +32,7 @@ private:
         std::vector<FtraceRecord> records; // empty until they are needed
     };
 
-    bool find_records(const RunningKernel &kernel);
+    bool find_records(const KernelAccess &kernel);
     void read_list();
 
     std::string failure_;

@@ -35,7 +35,7 @@ private:
     std::unordered_map<uint64_t, std::optional<std::string>> pages_;
 };
 
-std::vector<Range> blacklist_in_memory(const RunningKernel &kernel) try {
+std::vector<Range> blacklist_in_memory(const KernelAccess &kernel) try {
     const uint64_t head = kernel.memory() ? kernel.memory()->address_of("kprobe_blacklist") : 0;
     if (head == 0)
         return {};
@@ -71,7 +71,7 @@ std::vector<Range> blacklist_in_debugfs() {
 } // namespace
 
 // The code of kprobes itself is always on the list, so an empty one has not been read.
-std::optional<KprobeBlacklist> KprobeBlacklist::read(const RunningKernel &kernel) {
+std::optional<KprobeBlacklist> KprobeBlacklist::read(const KernelAccess &kernel) {
     std::vector<Range> ranges = blacklist_in_memory(kernel);
     if (ranges.empty())
         ranges = blacklist_in_debugfs();

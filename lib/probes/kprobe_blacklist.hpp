@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "probes/running_kernel.hpp"
+#include "probes/kernel_access.hpp"
 
 namespace ksr {
 
@@ -9,7 +9,7 @@ namespace ksr {
 class KprobeBlacklist {
 public:
     // From the kernel's own list, or else from debugfs. Nothing if neither can be read.
-    static std::optional<KprobeBlacklist> read(const RunningKernel &kernel);
+    static std::optional<KprobeBlacklist> read(const KernelAccess &kernel);
 
     bool contains(uint64_t address) const;
 

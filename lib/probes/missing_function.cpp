@@ -31,7 +31,7 @@ std::string MissingFunctions::why_no_module(const std::string &module) {
 }
 
 std::string MissingFunctions::as_system_call(std::string_view name) const {
-    constexpr auto entries = {"__x64_sys_",   "__arm64_sys_", "__riscv_sys_",
+    const auto entries = {"__x64_sys_",   "__arm64_sys_", "__riscv_sys_",
                               "__s390x_sys_", "__ia32_sys_",  "sys_"};
     for (const auto &prefixes : {entries, {"__se_sys_", "__do_sys_", "SyS_", "ksys_"}})
         if (std::ranges::any_of(prefixes, [&](const char *each) { return words::skip(name, each); }))

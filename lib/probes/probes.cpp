@@ -3,6 +3,7 @@
 
 #include "base/hex.hpp"
 #include "base/words.hpp"
+#include "core/name_index.hpp"
 #include "probes/entries.hpp"
 #include "probes/fentry_rules.hpp"
 #include "probes/kprobe_rules.hpp"
@@ -16,7 +17,7 @@ std::string target_of(const ListedSymbol &function, SymbolsByName &symbols) {
     const Image *image = function.image;
     // Some kernels drop the suffixes of link-time optimisation when they compare names.
     if (symbols.count_named(function.name, image->is_core() ? nullptr : image) != 1 ||
-        words::contains(function.name, ".llvm."))
+        words::contains(function.name, lto_suffix))
         return hex(function.address);
     return (image->is_core() ? "" : image->module.name + ':') + std::string(function.name);
 }
@@ -31,7 +32,7 @@ std::string join_reasons(std::initializer_list<Verdict> verdicts) {
 
 class Prober {
 public:
-    Prober(const RunningKernel &kernel, SymbolsByName &symbols,
+    Prober(const KernelAccess &kernel, SymbolsByName &symbols,
            std::span<const ListedSymbol> functions, bool modules_are_changing)
         : evidence_(kernel, symbols), kprobes_(evidence_), fentries_(evidence_, functions),
           modules_are_changing_(modules_are_changing) {}
@@ -82,7 +83,7 @@ Probes describe_miss(const Entries &entries, MissingFunctions &missing) {
             .may_be_inlined = !entries.name.empty()};
 }
 
-std::vector<Probes> probe_once(const Symbolizer &symbolizer, const RunningKernel &kernel,
+std::vector<Probes> probe_once(const Symbolizer &symbolizer, const KernelAccess &kernel,
                                std::span<const char *const> patterns, bool modules_are_changing) {
     // Whether a name is unique depends on every module, whichever the pattern names.
     SymbolsByName symbols(
@@ -135,7 +136,7 @@ std::vector<Probes> find_probes(const Symbolizer &symbolizer,
             "only the running kernel can say where a probe attaches");
     if (patterns.empty())
         return {};
-    const RunningKernel kernel(symbolizer);
+    const KernelAccess kernel(symbolizer);
     // The symbols, ftrace's records and the blacklist agree only if no module came or went.
     constexpr int attempts = 4;
     for (int attempt = 0; attempt < attempts; ++attempt) {

@@ -17,7 +17,7 @@ public:
 
 private:
     const Symbolizer &symbolizer_;
-    RunningKernel kernel_;
+    KernelAccess kernel_;
     FtraceSites sites_;
 };
 

@@ -3,7 +3,7 @@
 
 #include "base/json_writer.hpp"
 #include "ksymres/command.hpp"
-#include "ksymres/lookup/question.hpp"
+#include "ksymres/lookup/query.hpp"
 #include "ksymres/options/source_flags.hpp"
 #include "lines/lines.hpp"
 
@@ -123,14 +123,15 @@ private:
     size_t count_inlined(const Symbolizer &symbolizer, const std::string &name) try {
         if (!lines_) {
             const char *release = symbolizer.kernel().release;
+            line_options_.evidence.add(symbolizer);
             lines_.emplace(line_options_.open(source_, release ? release : "", nullptr));
             lines_->forbid_downloads();
         }
-        const Question question = Question::from_option(Question::Kind::inlined, name);
+        const Query query = Query::from_option(Query::Kind::inlined, name);
         size_t count = 0;
         lines_->search(&symbolizer,
-                       {.text = question.text.c_str(),
-                        .module = question.module.empty() ? nullptr : question.module.c_str(),
+                       {.text = query.text.c_str(),
+                        .module = query.module.empty() ? nullptr : query.module.c_str(),
                         .type = KSYMRES_QUERY_INLINED},
                        [&](const ksymres_place &) {
                            ++count;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "probes/running_kernel.hpp"
+#include "probes/kernel_access.hpp"
 
 #include "base/error.hpp"
 #include "live/ebpf/memory.hpp"
@@ -26,7 +26,7 @@ Bytes read_sysfs_btf(const std::string &name) try {
     return {};
 }
 
-RunningKernel::RunningKernel(const Symbolizer &symbolizer) {
+KernelAccess::KernelAccess(const Symbolizer &symbolizer) {
     try {
         if (symbolizer.backend() != KSYMRES_BACKEND_KALLSYMS) {
             memory_ = std::make_unique<BpfMemory>();

@@ -7,10 +7,10 @@
 namespace ksr {
 
 // The running kernel's memory and types, as far as the caller may read them.
-class RunningKernel {
+class KernelAccess {
 public:
     // With the kallsyms backend it loads no eBPF program.
-    explicit RunningKernel(const Symbolizer &symbolizer);
+    explicit KernelAccess(const Symbolizer &symbolizer);
 
     // Null without eBPF, or if the kernel has no BTF to give the layouts of its structs.
     KernelMemory *memory() const { return layouts_ ? memory_.get() : nullptr; }
