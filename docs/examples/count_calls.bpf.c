@@ -13,4 +13,4 @@ int count(void *context) {
     return 0;
 }
 
-char license[] SEC("license") = "Dual MIT/GPL";
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

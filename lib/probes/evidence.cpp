@@ -70,9 +70,9 @@ std::string Evidence::first_instruction(const ListedSymbol &function) const {
         return "";
     std::string code = kernel.memory()->read_bytes(function.address, 12).value_or("");
     // The kernel turns each ENDBR that it does not need into one of these.
-    for (const std::string_view landing : {std::string_view("\xf3\x0f\x1e\xfa"),
-                                           std::string_view("\x66\x0f\x1f\x00", 4),
-                                           std::string_view("\x0f\x1f\x40\xd6")})
+    for (const std::string_view landing :
+         {std::string_view("\xf3\x0f\x1e\xfa"), std::string_view("\x66\x0f\x1f\x00", 4),
+          std::string_view("\x0f\x1f\x40\xd6")})
         if (code.starts_with(landing))
             return code.substr(landing.size());
     return code;

@@ -79,7 +79,7 @@ Verdict FentryRules::fentry(const ListedSymbol &function, const Site &site) {
     Verdict patchable = site.exists;
     if (site.exists.is_no() && function.image->is_core() &&
         evidence_.first_instruction(function).starts_with(std::string_view("\x0f\x1f\x44\0\0", 5)))
-        patchable = Verdict::unknown("NOP5");
+        patchable = Verdict::unknown("it starts with a NOP that is no ftrace site");
     return both(both(patchable, is_reached(function)),
                 both(is_permitted(function, prototype->id), fits_trampoline(*prototype)));
 }

@@ -21,12 +21,11 @@ std::string find_function_list() {
                 return path;
             code = errno == ENOENT ? code : errno;
         }
-    throw Error(code, "cannot read /sys/kernel/tracing/available_filter_functions: " +
-                          error_text(code) +
-                          (code == ENOENT
-                               ? "; it needs a kernel with CONFIG_DYNAMIC_FTRACE, and: mount "
-                                 "-t tracefs none /sys/kernel/tracing"
-                               : "; run as root"));
+    throw Error(code,
+                "cannot read /sys/kernel/tracing/available_filter_functions: " + error_text(code) +
+                    (code == ENOENT ? "; it needs a kernel with CONFIG_DYNAMIC_FTRACE, and: mount "
+                                      "-t tracefs none /sys/kernel/tracing"
+                                    : "; run as root"));
 }
 
 // The kernel takes seconds to write it, so the copy that `ksymres run` keeps comes first.

@@ -106,10 +106,9 @@ Verdict KprobeRules::allows_notrace() {
     if (words::contains(config, "# CONFIG_KPROBE_EVENTS_ON_NOTRACE is not set"))
         return allows_notrace_.emplace(Verdict::no(""));
     return allows_notrace_.emplace(
-        config.empty()
-            ? Verdict::unknown("a kprobe on a notrace function depends on the kernel's "
-                               "configuration, which cannot be read")
-            : Verdict{});
+        config.empty() ? Verdict::unknown("a kprobe on a notrace function depends on the kernel's "
+                                          "configuration, which cannot be read")
+                       : Verdict{});
 }
 
 // Away from an ftrace site, a kprobe replaces the function's first instruction.

@@ -32,9 +32,10 @@ std::string MissingFunctions::why_no_module(const std::string &module) {
 
 std::string MissingFunctions::as_system_call(std::string_view name) const {
     const auto entries = {"__x64_sys_",   "__arm64_sys_", "__riscv_sys_",
-                              "__s390x_sys_", "__ia32_sys_",  "sys_"};
+                          "__s390x_sys_", "__ia32_sys_",  "sys_"};
     for (const auto &prefixes : {entries, {"__se_sys_", "__do_sys_", "SyS_", "ksys_"}})
-        if (std::ranges::any_of(prefixes, [&](const char *each) { return words::skip(name, each); }))
+        if (std::ranges::any_of(prefixes,
+                                [&](const char *each) { return words::skip(name, each); }))
             break;
     for (const char *prefix : entries)
         if (const auto entry = symbols_.in_core(prefix + std::string(name));
@@ -92,9 +93,8 @@ bool MissingFunctions::file_has_function(const std::string &module, std::string_
     const auto [opened, is_new] = opened_.try_emplace(module);
     try {
         if (is_new)
-            opened->second =
-                open_source({KSYMRES_BACKEND_VMLINUX, folder_ + files_.at(module)})
-                    ->map(Scope::everything());
+            opened->second = open_source({KSYMRES_BACKEND_VMLINUX, folder_ + files_.at(module)})
+                                 ->map(Scope::everything());
     } catch (const Error &) {
         return false;
     }

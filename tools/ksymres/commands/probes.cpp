@@ -65,8 +65,8 @@ class ProbesCommand final : public Command {
 public:
     void declare(Flags &flags) override {
         flags.operands("[MODULE:]NAME...", names_, 1);
-        flags.choice("--backend", {"auto", "module", "netlink", "bpf", "kallsyms"},
-                     source_.backend, "How to ask the running kernel; only auto falls back");
+        flags.choice("--backend", {"auto", "module", "netlink", "bpf", "kallsyms"}, source_.backend,
+                     "How to ask the running kernel; only auto falls back");
         flags.option("--debug-dir", "DIR", line_options_.paths,
                      "Look here first for debug files; may be repeated");
         flags.flag("--json", json_, "Write JSON Lines");
