@@ -2,8 +2,8 @@
 
 package ksymres
 
-// A trip to the child costs as much as hundreds of answers, so they are kept. A block is smaller than
-// a page, and so lies within one region of one module.
+// Answers are kept by block. A block is smaller than a page, and so lies within one region of one
+// module.
 const (
 	blockSize = 1024
 	maxSpans  = 64      // in a block; only stray addresses, a span each, could make more
@@ -40,10 +40,23 @@ func (c *cache) add(symbol Symbol) {
 	if symbol.Offset > 0 && symbol.Offset < symbol.Size && symbol.Size < 1<<31 {
 		s.last = s.first + symbol.Size - 1
 	}
+	// The kernel counts the byte after BPF code as part of it, so the first may be a neighbour's.
+	if symbol.BPF && symbol.Offset > 0 {
+		s.first++
+	}
 	block := symbol.Address / blockSize
 	spans := (*c)[block]
 	if len(spans) >= maxSpans {
 		spans = spans[1:]
 	}
 	(*c)[block] = append(spans, s)
+}
+
+// copyFrom makes s the answer for an address near the known one.
+func (s *Symbol) copyFrom(known *Symbol, address uint64) {
+	*s = *known
+	s.Address = address
+	if known.Name != "" {
+		s.Offset += address - known.Address
+	}
 }

@@ -2,15 +2,17 @@
 
 // Package ksymres names Linux kernel addresses exactly as the kernel's %pS does.
 //
-// It needs no cgo: a Resolver keeps the ksymres program as a child process, and starts another if
-// that dies. Goroutines may share a Resolver. A call whose context ends returns at once.
+// It asks the running kernel from within your process, through /dev/ksymres, eBPF or
+// /proc/kallsyms, and needs neither cgo nor any other file. Only saved files, the netlink backend
+// and Probes need the ksymres program.
+//
+// Goroutines may share a Resolver. A call whose context ends returns promptly.
 package ksymres
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -30,7 +32,9 @@ func (e *Error) Unwrap() error { return e.Errno }
 
 // Options choose the source of answers. With none, it is the running kernel and the best backend.
 type Options struct {
-	Program string // the default is "ksymres", from PATH
+	// If Program is set, it answers every question. Otherwise "ksymres" is taken from PATH when
+	// it is needed.
+	Program string
 
 	// At most one of these five may be set.
 	Backend  string // "module", "netlink", "bpf" or "kallsyms"
@@ -40,131 +44,170 @@ type Options struct {
 	Snapshot string // a file from "ksymres snapshot"
 
 	Slide uint64 // added to the core addresses of Kallsyms or Vmlinux
+	Guess bool   // also give names that are likely but not proven, marked by Symbol.Guessed
 }
 
-func (o *Options) command() []string {
-	command := []string{"ksymres", "--coprocess"}
-	if o == nil {
-		return command
-	}
-	if o.Program != "" {
-		command[0] = o.Program
-	}
-	for _, flag := range [][2]string{{"--backend", o.Backend}, {"--kallsyms", o.Kallsyms},
-		{"--vmlinux", o.Vmlinux}, {"--vmcore", o.Vmcore}, {"--snapshot", o.Snapshot}} {
-		if flag[1] != "" {
-			command = append(command, flag[0]+"="+flag[1])
-		}
-	}
-	if o.Slide != 0 {
-		command = append(command, "--slide=0x"+strconv.FormatUint(o.Slide, 16))
-	}
-	return command
+// source is the running kernel or the program.
+type source interface {
+	// Each answer is that for the address `back` bytes earlier, moved forward again.
+	resolve(ctx context.Context, addresses []uint64, back uint64, symbols []Symbol) error
+	locate(ctx context.Context, addresses []uint64) ([]Location, error)
+	lookup(ctx context.Context, patterns []string) ([][]Entry, error)
+	modules(ctx context.Context) ([]Module, error)
+	kernel(ctx context.Context) (Kernel, error)
+	currentGeneration(ctx context.Context) (uint64, error)
+	close()
 }
 
-// A Resolver answers for one kernel.
-type Resolver struct {
-	command []string
-	turn    chan struct{} // full while a request is under way
+// gate lets one call at a time use a source, and none once it is shut.
+type gate struct {
+	turn    chan struct{} // full while a call is under way
 	closing chan struct{}
-
-	mutex           sync.RWMutex // for the rest
-	child           *child
-	childGeneration uint64
-	generation      uint64 // goes on counting where a new child starts afresh
-	core            cache  // holds for good
-	others          cache  // holds for this generation
+	once    sync.Once
 }
 
-// Open starts ksymres, and fails if that cannot open its source. The options may be nil. The context
-// governs this call only.
-func Open(ctx context.Context, options *Options) (*Resolver, error) {
-	r := &Resolver{command: options.command(), turn: make(chan struct{}, 1),
-		closing: make(chan struct{})}
-	if _, err := r.Generation(ctx); err != nil {
-		r.Close()
-		return nil, err
-	}
-	return r, nil
-}
-
-// Close ends the child. Calls under way return ErrClosed, and what was returned stays valid.
-func (r *Resolver) Close() error {
-	r.mutex.Lock()
-	child := r.child
-	if !r.isClosed() {
-		close(r.closing)
-	}
-	r.child, r.core, r.others = nil, nil, nil
-	r.mutex.Unlock()
-	if child != nil {
-		child.stop()
-	}
-	return nil
-}
-
-func (r *Resolver) isClosed() bool {
+func (g *gate) enter(ctx context.Context) error {
 	select {
-	case <-r.closing:
+	case g.turn <- struct{}{}:
+	case <-g.closing:
+		return ErrClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	err := g.interruption(ctx)
+	if err != nil {
+		g.leave()
+	}
+	return err
+}
+
+func (g *gate) leave() { <-g.turn }
+func (g *gate) shut()  { g.once.Do(func() { close(g.closing) }) }
+
+func (g *gate) isClosed() bool {
+	select {
+	case <-g.closing:
 		return true
 	default:
 		return false
 	}
 }
 
+func (g *gate) interruption(ctx context.Context) error {
+	if g.isClosed() {
+		return ErrClosed
+	}
+	return ctx.Err()
+}
+
+// A Resolver answers for one kernel.
+type Resolver struct {
+	options Options
+	gate    *gate
+	source  source
+}
+
+// Open fails if the source cannot be used. The options may be nil. The context governs this call
+// only. A Resolver of the running kernel goes on working after the process drops its privileges.
+func Open(ctx context.Context, options *Options) (*Resolver, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	r := &Resolver{gate: &gate{turn: make(chan struct{}, 1), closing: make(chan struct{})}}
+	if options != nil {
+		r.options = *options
+	}
+	var err error
+	if o := r.options; o == (Options{Backend: o.Backend, Guess: o.Guess}) && o.Backend != "netlink" {
+		r.source, err = openLive(&o, r.gate)
+	} else {
+		r.source, err = openProgram(ctx, &o, r.gate)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Close releases the source. Calls under way return ErrClosed, and what was returned stays valid.
+func (r *Resolver) Close() error {
+	r.source.close()
+	return nil
+}
+
+// Resolve returns one symbol for each address, even an unknown one. If all lie in core functions that
+// were seen before, it makes no system call.
+func (r *Resolver) Resolve(ctx context.Context, addresses []uint64) ([]Symbol, error) {
+	return r.resolve(ctx, make([]Symbol, 0, len(addresses)), addresses, 0)
+}
+
+// ResolveBacktrace is Resolve for return addresses: it names the call before each, as %pB does.
+func (r *Resolver) ResolveBacktrace(ctx context.Context, addresses []uint64) ([]Symbol, error) {
+	return r.resolve(ctx, make([]Symbol, 0, len(addresses)), addresses, 1)
+}
+
+// AppendSymbols is Resolve, but appends to symbols. If that has room, a stack of the running kernel
+// that was seen before allocates nothing.
+func (r *Resolver) AppendSymbols(ctx context.Context, symbols []Symbol, addresses []uint64) ([]Symbol, error) {
+	return r.resolve(ctx, symbols, addresses, 0)
+}
+
+// AppendBacktrace is AppendSymbols for return addresses.
+func (r *Resolver) AppendBacktrace(ctx context.Context, symbols []Symbol, addresses []uint64) ([]Symbol, error) {
+	return r.resolve(ctx, symbols, addresses, 1)
+}
+
+func (r *Resolver) resolve(ctx context.Context, symbols []Symbol, addresses []uint64,
+	back uint64) ([]Symbol, error) {
+	if err := r.gate.interruption(ctx); err != nil {
+		return symbols, err
+	}
+	all := symbols
+	for range addresses {
+		all = append(all, Symbol{})
+	}
+	if err := r.source.resolve(ctx, addresses, back, all[len(symbols):]); err != nil {
+		return symbols, err
+	}
+	return all, nil
+}
+
+// Locate also tells the build and the place in it, from which any machine can find source lines. Its
+// answers are not kept.
+func (r *Resolver) Locate(ctx context.Context, addresses []uint64) ([]Location, error) {
+	return r.source.locate(ctx, addresses)
+}
+
 // Generation returns a number for your own caches, never zero. It changes whenever a module or BPF
 // code comes or goes: read it before you ask, and keep the answers while it stays the same.
 func (r *Resolver) Generation(ctx context.Context) (uint64, error) {
-	reply, err := r.ask(ctx, []byte("generation\n"))
-	if err != nil {
-		return 0, err
-	}
-	return reply.Generation, nil
+	return r.source.currentGeneration(ctx)
 }
 
 // Lookup returns the matches of each pattern, with one look at the kernel for them all. A pattern is
 // NAME, MODULE:NAME or vmlinux:NAME, with shell globs allowed in both parts.
 func (r *Resolver) Lookup(ctx context.Context, patterns ...string) ([][]Entry, error) {
-	for _, pattern := range patterns {
-		if pattern == "" || strings.ContainsAny(pattern, " \t\r\n") {
-			return nil, &Error{syscall.EINVAL, fmt.Sprintf("the pattern %q is not one word", pattern)}
-		}
-	}
-	reply, err := r.ask(ctx, []byte("lookup "+strings.Join(patterns, " ")+"\n"))
-	if err != nil {
+	if err := checkPatterns(patterns); err != nil {
 		return nil, err
 	}
-	matches := make([][]Entry, len(reply.Matches))
-	for i, entries := range reply.Matches {
-		for _, e := range entries {
-			matches[i] = append(matches[i], Entry{uint64(e.Address), e.Type, e.Name, e.Module})
+	return r.source.lookup(ctx, patterns)
+}
+
+func checkPatterns(patterns []string) error {
+	for _, pattern := range patterns {
+		if pattern == "" || strings.ContainsAny(pattern, " \t\r\n\x00") {
+			return &Error{syscall.EINVAL, fmt.Sprintf("the pattern %q is not one word", pattern)}
 		}
 	}
-	return matches, nil
+	return nil
 }
 
 // Modules returns the loaded modules, newest first.
 func (r *Resolver) Modules(ctx context.Context) ([]Module, error) {
-	reply, err := r.ask(ctx, []byte("modules\n"))
-	if err != nil {
-		return nil, err
-	}
-	modules := make([]Module, len(reply.Modules))
-	for i, m := range reply.Modules {
-		modules[i] = Module{Name: m.Module, BuildID: m.BuildID}
-		for _, each := range m.Regions {
-			region := Region{each.Region, uint64(each.Address), each.Size}
-			modules[i].Regions = append(modules[i].Regions, region)
-		}
-	}
-	return modules, nil
+	return r.source.modules(ctx)
 }
 
 // Kernel describes the kernel that the answers are about.
 func (r *Resolver) Kernel(ctx context.Context) (Kernel, error) {
-	k, err := r.ask(ctx, []byte("kernel\n"))
-	if err != nil {
-		return Kernel{}, err
-	}
-	return Kernel{k.Release, k.BuildID, k.BootID, uint64(k.TextStart), k.Backend}, nil
+	return r.source.kernel(ctx)
 }

@@ -57,9 +57,10 @@ func expectError(t *testing.T, err, kind error, text string) {
 }
 
 func signalChild(r *Resolver, signal syscall.Signal) {
-	r.mutex.RLock()
-	defer r.mutex.RUnlock()
-	_ = r.child.command.Process.Signal(signal)
+	p := r.source.(*program)
+	p.mutex.RLock()
+	defer p.mutex.RUnlock()
+	_ = p.child.command.Process.Signal(signal)
 }
 
 // One at a time and in both directions, so that each answer may come from its neighbour's span.
@@ -102,7 +103,7 @@ func TestANegativeSizeCoversNoNeighbour(t *testing.T) {
 func TestFields(t *testing.T) {
 	r := open(t)
 	symbols := must(r.Resolve(ctx, []uint64{vfsRead + 0x17, 5, bpfProgram}))
-	expect(t, symbols[0], Symbol{vfsRead + 0x17, 0x17, 0x90, "vfs_read", "", true, false})
+	expect(t, symbols[0], Symbol{vfsRead + 0x17, 0x17, 0x90, "vfs_read", "", true, false, false})
 	expect(t, symbols[1], Symbol{Address: 5})
 	expect(t, symbols[2].BPF, true)
 	expect(t, must(r.Locate(ctx, []uint64{vfsRead + 0x17})), []Location{{symbols[0], "", "text", 0x117}})
@@ -145,7 +146,7 @@ func TestFailuresToOpen(t *testing.T) {
 func TestClosed(t *testing.T) {
 	r := open(t)
 	must(r.Resolve(ctx, []uint64{vfsRead}))
-	child := r.child.command.Process.Pid
+	child := r.source.(*program).child.command.Process.Pid
 	signalChild(r, syscall.SIGSTOP)
 	time.AfterFunc(20*time.Millisecond, func() { r.Close() })
 	_, err := r.Modules(ctx)

@@ -13,20 +13,21 @@ type Symbol struct {
 	Module  string // empty outside modules
 	HasSize bool
 	BPF     bool // in a BPF program, trampoline or dispatcher
+	Guessed bool // likely but not proven; only with Options.Guess
 }
 
 // Known tells whether a symbol covers the address.
 func (s Symbol) Known() bool { return s.Name != "" }
 
-// String returns what %pS prints.
+// String returns what %pS prints. A guess ends in " ?".
 func (s Symbol) String() string {
 	switch {
 	case !s.Known():
 		return s.Function()
 	case !s.HasSize:
-		return fmt.Sprintf("%s+%#x%s", s.Name, s.Offset, s.moduleSuffix())
+		return fmt.Sprintf("%s+%#x%s", s.Name, s.Offset, s.suffix())
 	}
-	return fmt.Sprintf("%s+%#x/%#x%s", s.Name, s.Offset, s.Size, s.moduleSuffix())
+	return fmt.Sprintf("%s+%#x/%#x%s", s.Name, s.Offset, s.Size, s.suffix())
 }
 
 // Function returns what %ps prints.
@@ -34,14 +35,17 @@ func (s Symbol) Function() string {
 	if !s.Known() {
 		return fmt.Sprintf("%#x", s.Address)
 	}
-	return s.Name + s.moduleSuffix()
+	return s.Name + s.suffix()
 }
 
-func (s Symbol) moduleSuffix() string {
-	if s.Module == "" {
-		return ""
+func (s Symbol) suffix() (text string) {
+	if s.Module != "" {
+		text = " [" + s.Module + "]"
 	}
-	return " [" + s.Module + "]"
+	if s.Guessed {
+		text += " ?"
+	}
+	return text
 }
 
 // Location is where an address lies in a build, which is the same in every boot.

@@ -11,10 +11,7 @@ namespace ksr {
 // with a KSYMRES_IMPORT for each function, and get it from loaded<Struct>().
 class SharedLibrary {
 protected:
-    SharedLibrary(const char *soname, const char *package) : handle_(dlopen(soname, RTLD_LAZY)) {
-        if (!handle_) // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps one for each thread
-            throw Error(ELIBACC, std::string(dlerror()) + "; install the package " + package);
-    }
+    SharedLibrary(const char *soname, const char *package);
 
     void *find(const char *name) const {
         void *function = dlsym(handle_, name);

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 PYTHON_EXAMPLE = Path("bindings/python/examples/top.py").resolve()
-GO_TESTS = re.findall(r"^func (Test\w+)", Path("bindings/go/resolver_test.go").read_text(), re.M)
+GO_TESTS = [name for path in sorted(Path("bindings/go").glob("*_test.go"))
+            for name in re.findall(r"^func (Test\w+)", path.read_text(), re.M)]
 
 
 @pytest.fixture(autouse=True)
@@ -28,14 +29,17 @@ def output_of(*command, **options):
 @pytest.mark.parametrize("part", ["--test api", "--doc"])
 def test_rust(tiny, monkeypatch, part):
     monkeypatch.setenv("KSYMRES_TINY_KERNEL", str(tiny.folder))
-    output = output_of(f"{os.environ['KSYMRES_CARGO']} test {part}", shell=True)
+    output = output_of(f"{os.environ['KSYMRES_CARGO']} test --features system {part}", shell=True)
     assert re.search(r"result: ok\. [1-9]", output)
 
 
 @pytest.mark.parametrize("name", GO_TESTS)
 def test_go(build, name):
-    assert f"--- PASS: {name} " in output_of(build / "bindings/go/tests", "-test.v", "-test.run",
-                                             f"^{name}$", "-test.timeout=2m", cwd="bindings/go")
+    output = output_of(build / "bindings/go/tests", "-test.v", "-test.run", f"^{name}$",
+                       "-test.timeout=2m", cwd="bindings/go")
+    if f"--- SKIP: {name} " in output:
+        pytest.skip(output)
+    assert f"--- PASS: {name} " in output
 
 
 @pytest.mark.parametrize("language", ["python", "rust", "go"])

@@ -9,6 +9,9 @@ use std::{path::Path, ptr, slice};
 pub type Text = *const c_char;
 pub type Object = *mut c_void;
 pub type Visitor<T> = unsafe extern "C" fn(*const T, *mut c_void) -> c_int;
+pub type BatchVisitor<T> = unsafe extern "C" fn(usize, *const T, *mut c_void) -> c_int;
+pub type BatchCall<T> =
+    unsafe extern "C" fn(Object, *const Text, usize, BatchVisitor<T>, *mut c_void) -> c_int;
 
 #[repr(C)]
 pub struct Options {
@@ -50,6 +53,20 @@ pub struct Entry {
     pub name: Text,
     pub module: Text,
     pub kind: u8,
+}
+
+#[repr(C)]
+pub struct Probe {
+    pub address: u64,
+    pub name: Text,
+    pub module: Text,
+    pub clone_of: Text,
+    pub target: Text,
+    pub reason: Text,
+    pub unique: u8,
+    pub kprobe: u8,
+    pub kprobe_multi: u8,
+    pub fentry: u8,
 }
 
 #[repr(C)]
@@ -191,7 +208,14 @@ extern "C" {
         resolver: Object,
         patterns: *const Text,
         count: usize,
-        visit: unsafe extern "C" fn(usize, *const Entry, *mut c_void) -> c_int,
+        visit: BatchVisitor<Entry>,
+        context: *mut c_void,
+    ) -> c_int;
+    pub fn ksymres_find_probes(
+        resolver: Object,
+        patterns: *const Text,
+        count: usize,
+        visit: BatchVisitor<Probe>,
         context: *mut c_void,
     ) -> c_int;
     pub fn ksymres_list_modules(

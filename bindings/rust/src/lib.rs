@@ -26,6 +26,7 @@ mod ffi;
 mod history;
 mod lines;
 mod log;
+mod probes;
 mod resolver;
 mod symbol;
 
@@ -34,6 +35,7 @@ pub use explain::{Detail, Explainer, Explanation};
 pub use history::History;
 pub use lines::{Frame, Lines, Place, Query, Source, SourceStatus};
 pub use log::{Log, LogFrame};
+pub use probes::Probe;
 pub use resolver::{Backend, Entry, Flags, Kernel, Module, Options, Region, Resolver};
 pub use symbol::{OwnedSymbol, Status, Symbol};
 

@@ -5,6 +5,9 @@ use crate::{ffi, symbol::region_name, Symbol};
 use std::ffi::{c_void, CString};
 use std::{mem::size_of, ops::BitOr, os::raw::c_int, path::Path, ptr};
 
+const OPEN_ATTACH_NOTHING: u64 = 1 << 0;
+const OPEN_GUESS: u64 = 1 << 2;
+
 /// Where answers come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -34,7 +37,7 @@ pub struct Options<'a> {
     backend: Backend,
     path: Option<&'a Path>,
     slide: u64,
-    attach_nothing: bool,
+    flags: u64,
 }
 
 impl<'a> Options<'a> {
@@ -62,7 +65,15 @@ impl<'a> Options<'a> {
     /// Forbids the two tracepoints through which a busy resolver hears of changes.
     pub fn attach_nothing(self) -> Self {
         Self {
-            attach_nothing: true,
+            flags: self.flags | OPEN_ATTACH_NOTHING,
+            ..self
+        }
+    }
+
+    /// Also gives names that are likely but not proven. [`Symbol::is_guessed`] marks them.
+    pub fn guess(self) -> Self {
+        Self {
+            flags: self.flags | OPEN_GUESS,
             ..self
         }
     }
@@ -76,7 +87,7 @@ impl<'a> Options<'a> {
             slide: self.slide,
             backend: self.backend as u32,
             reserved: 0,
-            flags: self.attach_nothing.into(),
+            flags: self.flags,
         };
         let mut raw = ptr::null_mut();
         // SAFETY: the library copies what it keeps of the options.
@@ -132,6 +143,19 @@ pub struct Entry {
     pub name: String,
     /// `None` for the core kernel, "bpf" for a BPF program.
     pub module: Option<String>,
+}
+
+impl ffi::Visited for Entry {
+    type Raw = ffi::Entry;
+
+    unsafe fn copy_of(raw: &ffi::Entry) -> Self {
+        Self {
+            address: raw.address,
+            kind: raw.kind.into(),
+            name: ffi::copy(raw.name).unwrap_or_default(),
+            module: ffi::copy(raw.module),
+        }
+    }
 }
 
 /// A loaded module.
@@ -230,18 +254,20 @@ impl Resolver {
 
     /// The matches of each pattern, with one look at the kernel for them all.
     pub fn lookup_batch(&self, patterns: &[impl AsRef<str>]) -> Result<Vec<Vec<Entry>>> {
-        unsafe extern "C" fn push(
+        self.collect_by_pattern(patterns, ffi::ksymres_lookup_batch)
+    }
+
+    pub(crate) fn collect_by_pattern<T: ffi::Visited + Clone>(
+        &self,
+        patterns: &[impl AsRef<str>],
+        search: ffi::BatchCall<T::Raw>,
+    ) -> Result<Vec<Vec<T>>> {
+        unsafe extern "C" fn push<T: ffi::Visited>(
             index: usize,
-            raw: *const ffi::Entry,
+            raw: *const T::Raw,
             lists: *mut c_void,
         ) -> c_int {
-            let raw = &*raw;
-            (*lists.cast::<Vec<Entry>>().add(index)).push(Entry {
-                address: raw.address,
-                kind: raw.kind.into(),
-                name: ffi::copy(raw.name).unwrap_or_default(),
-                module: ffi::copy(raw.module),
-            });
+            (*lists.cast::<Vec<T>>().add(index)).push(T::copy_of(&*raw));
             0
         }
         let patterns = patterns
@@ -249,14 +275,14 @@ impl Resolver {
             .map(|pattern| Ok(CString::new(pattern.as_ref())?))
             .collect::<Result<Vec<_>>>()?;
         let pointers: Vec<_> = patterns.iter().map(|pattern| pattern.as_ptr()).collect();
-        let mut lists = vec![Vec::<Entry>::new(); patterns.len()];
+        let mut lists = vec![Vec::<T>::new(); patterns.len()];
         // SAFETY: every index is that of a pattern, and so of a list.
         check(unsafe {
-            ffi::ksymres_lookup_batch(
+            search(
                 self.raw,
                 pointers.as_ptr(),
                 pointers.len(),
-                push,
+                push::<T>,
                 lists.as_mut_ptr().cast(),
             )
         })?;

@@ -6,6 +6,7 @@ use std::{fmt, marker::PhantomData, slice};
 
 const NO_SIZE: u16 = 1 << 0;
 const FREED: u16 = 1 << 1;
+const GUESSED: u16 = 1 << 2;
 const FORMAT_NAME_ONLY: u32 = 1 << 0;
 
 /// Where an address lies.
@@ -88,6 +89,11 @@ impl<'a> Symbol<'a> {
     /// The name is that of an init function whose memory has been freed. `%pS` still prints it.
     pub fn is_freed(&self) -> bool {
         self.raw.flags & FREED != 0
+    }
+
+    /// The name is likely but not proven, and prints with ` ?`. See [`crate::Options::guess`].
+    pub fn is_guessed(&self) -> bool {
+        self.raw.flags & GUESSED != 0
     }
 
     /// With [`crate::Flags::LOCATE`]: of the module or the core kernel, in hex.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-//! tests/bindings/test_rust_and_go.py runs these, and builds $KSYMRES_TINY_KERNEL for them.
+//! tests/bindings/test_programs.py runs these, and builds $KSYMRES_TINY_KERNEL for them.
 
 use ksymres::*;
 use std::{env, io::ErrorKind, path::PathBuf, thread};
@@ -160,5 +160,16 @@ fn explanations() -> Result<()> {
         answers[1].details["symbol"],
         Detail::Text("vfs_read".into())
     );
+    Ok(())
+}
+
+#[test]
+fn guesses() -> Result<()> {
+    let in_bpf_program = [0xffff_ffff_c050_0004];
+    assert_eq!(options().open()?.resolve(&in_bpf_program)?[0].name(), None);
+    let resolver = options().guess().open()?;
+    let symbol = resolver.resolve(&in_bpf_program)?[0];
+    assert!(symbol.is_guessed() && symbol.to_string().ends_with("+0x4 ?"));
+    assert!(!resolver.resolve(&[VFS_READ])?[0].is_guessed());
     Ok(())
 }

@@ -28,19 +28,24 @@ type named struct {
 	number uint64
 }
 
-// Each of these returns a function that names a batch, and adds up the lengths of the names.
-func withParser() func([]uint64) int {
-	var table []named
+func readTable() (table []named) {
 	for lines := bufio.NewScanner(must(os.Open("/proc/kallsyms"))); lines.Scan(); {
 		fields := strings.Fields(lines.Text())
 		table = append(table, named{fields[2], must(strconv.ParseUint(fields[0], 16, 64))})
 	}
 	sort.Slice(table, func(i, j int) bool { return table[i].number < table[j].number })
+	return table
+}
+
+// Each of these returns a function that names a batch, and adds up the lengths of the names.
+func withParser() func([]uint64) int {
+	table := readTable()
+	var symbols []named
 	return func(addresses []uint64) (length int) {
-		symbols := make([]named, len(addresses))
-		for i, address := range addresses {
+		symbols = symbols[:0]
+		for _, address := range addresses {
 			if n := sort.Search(len(table), func(n int) bool { return table[n].number > address }); n > 0 {
-				symbols[i] = named{table[n-1].name, address - table[n-1].number}
+				symbols = append(symbols, named{table[n-1].name, address - table[n-1].number})
 			}
 		}
 		for i := range symbols {
@@ -52,13 +57,23 @@ func withParser() func([]uint64) int {
 
 func withKsymres() func([]uint64) int {
 	resolver := must(ksymres.Open(context.Background(), nil))
+	var symbols []ksymres.Symbol
 	return func(addresses []uint64) (length int) {
-		symbols := must(resolver.Resolve(context.Background(), addresses))
+		symbols = must(resolver.AppendSymbols(context.Background(), symbols[:0], addresses))
 		for i := range symbols {
 			length += len(symbols[i].Name)
 		}
 		return length
 	}
+}
+
+var open = map[string]func() func([]uint64) int{"parser": withParser, "ksymres": withKsymres}
+
+func parseAddresses(words []string) (addresses []uint64) {
+	for _, word := range words {
+		addresses = append(addresses, must(strconv.ParseUint(word, 16, 64)))
+	}
+	return addresses
 }
 
 func report(value any) {
@@ -67,11 +82,11 @@ func report(value any) {
 }
 
 func main() {
-	var addresses []uint64
-	for _, word := range os.Args[2:] {
-		addresses = append(addresses, must(strconv.ParseUint(word, 16, 64)))
+	if os.Args[1] == "agent" {
+		measureAgent(os.Args[2], os.Args[3], os.Args[4:])
+		return
 	}
-	open := map[string]func() func([]uint64) int{"parser": withParser, "ksymres": withKsymres}
+	addresses := parseAddresses(os.Args[2:])
 	report(0)
 
 	start := time.Now()

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-// Client answers the requests of tests/guest/test_bindings.py.
+// Client answers the requests of tests/guest/test_bindings.py. A second argument asks for guesses.
 package main
 
 import (
@@ -12,6 +12,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
+	"testing"
 
 	"ksymres.invalid/ksymres"
 )
@@ -24,9 +26,17 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func addressesIn(words []string) (addresses []uint64) {
+	for _, word := range words {
+		addresses = append(addresses, must(strconv.ParseUint(word, 16, 64)))
+	}
+	return addresses
+}
+
 func main() {
-	ctx := context.Background()
-	resolver := must(ksymres.Open(ctx, &ksymres.Options{Backend: os.Args[1]}))
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	resolver := must(ksymres.Open(ctx, &ksymres.Options{Backend: os.Args[1], Guess: len(os.Args) > 2}))
 	requests := bufio.NewScanner(os.Stdin)
 	requests.Buffer(nil, 1<<24)
 	for requests.Scan() {
@@ -35,6 +45,26 @@ func main() {
 		switch words[0] {
 		case "generation":
 			answers = append(answers, fmt.Sprint(must(resolver.Generation(ctx))))
+		case "backend":
+			answers = append(answers, must(resolver.Kernel(ctx)).Backend)
+		case "become": // a user with no privilege
+			must(0, syscall.Setuid(65534))
+		case "lines": // of /proc/kallsyms
+			for _, entries := range must(resolver.Lookup(ctx, words[1:]...)) {
+				for _, e := range entries {
+					answers = append(answers, fmt.Sprintf("%016x %s %s %s", e.Address, e.Type, e.Name, e.Module))
+				}
+			}
+		case "locate":
+			for _, l := range must(resolver.Locate(ctx, addressesIn(words[1:]))) {
+				answers = append(answers, fmt.Sprintf("%s %s %d", l.BuildID, l.Region, l.ImageOffset))
+			}
+		case "allocations": // for a stack that was seen before
+			stack := addressesIn(words[1:])
+			symbols := must(resolver.ResolveBacktrace(ctx, stack))
+			answers = append(answers, fmt.Sprint(testing.AllocsPerRun(20, func() {
+				must(resolver.AppendBacktrace(ctx, symbols[:0], stack))
+			})))
 		case "modules":
 			for _, module := range must(resolver.Modules(ctx)) {
 				answers = append(answers, module.Name)
@@ -44,17 +74,13 @@ func main() {
 				answers = append(answers, fmt.Sprintf("%x", entry.Address))
 			}
 		default:
-			var addresses []uint64
-			for _, word := range words[1:] {
-				addresses = append(addresses, must(strconv.ParseUint(word, 16, 64)))
-			}
 			resolve, text := resolver.Resolve, ksymres.Symbol.String
 			if words[0] == "B" {
 				resolve = resolver.ResolveBacktrace
 			} else if words[0] == "s" {
 				text = ksymres.Symbol.Function
 			}
-			for _, symbol := range must(resolve(ctx, addresses)) {
+			for _, symbol := range must(resolve(ctx, addressesIn(words[1:]))) {
 				answers = append(answers, text(symbol))
 			}
 		}

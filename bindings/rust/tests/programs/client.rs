@@ -14,6 +14,7 @@ fn numbers_in(words: &str) -> Vec<u64> {
 fn answer(resolver: &Resolver, verb: &str, rest: &str) -> Result<Vec<String>> {
     Ok(match verb {
         "generation" => vec![resolver.generation()?.to_string()],
+        "backend" => vec![resolver.backend().into()],
         "modules" => resolver.modules()?.into_iter().map(|m| m.name).collect(),
         "lookup" => resolver
             .lookup(rest)?
@@ -43,8 +44,12 @@ fn answer(resolver: &Resolver, verb: &str, rest: &str) -> Result<Vec<String>> {
 }
 
 fn serve() -> Result<()> {
-    let is_bpf = env::args().any(|argument| argument == "bpf");
-    let resolver = Options::live(if is_bpf { Backend::Bpf } else { Backend::Auto }).open()?;
+    let backend = match env::args().nth(1).as_deref() {
+        Some("bpf") => Backend::Bpf,
+        Some("kallsyms") => Backend::Kallsyms,
+        _ => Backend::Auto,
+    };
+    let resolver = Options::live(backend).open()?;
     let mut history = None;
     for line in io::stdin().lines().map(|line| line.unwrap()) {
         let (verb, rest) = line.split_once(' ').unwrap_or((&line, ""));

@@ -27,14 +27,15 @@ type symbolRecord struct {
 	Name, Module, Region string
 	Offset               uint64
 	Size                 *uint64
-	BPF                  bool
+	BPF, Guessed         bool
 	BuildID              string  `json:"build_id"`
 	CoreOffset           *uint64 `json:"core_offset"`
 	ModuleOffset         uint64  `json:"module_offset"`
 }
 
 func (s *symbolRecord) at(address uint64) Symbol {
-	symbol := Symbol{Address: address, Offset: s.Offset, Name: s.Name, Module: s.Module, BPF: s.BPF}
+	symbol := Symbol{Address: address, Offset: s.Offset, Name: s.Name, Module: s.Module, BPF: s.BPF,
+		Guessed: s.Guessed}
 	if s.Size != nil {
 		symbol.Size, symbol.HasSize = *s.Size, true
 	}
@@ -67,19 +68,12 @@ type reply struct {
 }
 
 // ask sends one line when its turn comes. The generation in the reply is the Resolver's own.
-func (r *Resolver) ask(ctx context.Context, request []byte) (*reply, error) {
-	if err := ctx.Err(); err != nil {
+func (r *program) ask(ctx context.Context, request []byte) (*reply, error) {
+	if err := r.enter(ctx); err != nil {
 		return nil, err
 	}
-	select {
-	case r.turn <- struct{}{}:
-	case <-r.closing:
-		return nil, ErrClosed
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 	if ctx.Done() == nil {
-		defer func() { <-r.turn }()
+		defer r.leave()
 		return r.askInTurn(request)
 	}
 
@@ -89,7 +83,7 @@ func (r *Resolver) ask(ctx context.Context, request []byte) (*reply, error) {
 	go func() {
 		answer, err = r.askInTurn(request)
 		close(done)
-		<-r.turn
+		r.leave()
 	}()
 	select {
 	case <-done:
@@ -100,7 +94,7 @@ func (r *Resolver) ask(ctx context.Context, request []byte) (*reply, error) {
 	}
 }
 
-func (r *Resolver) killChildUnless(done <-chan struct{}) {
+func (r *program) killChildUnless(done <-chan struct{}) {
 	ticker := time.NewTicker(grace)
 	defer ticker.Stop()
 	for {
@@ -114,7 +108,7 @@ func (r *Resolver) killChildUnless(done <-chan struct{}) {
 }
 
 // Requests change nothing, so one that finds the child dead is simply put to a new one.
-func (r *Resolver) askInTurn(request []byte) (*reply, error) {
+func (r *program) askInTurn(request []byte) (*reply, error) {
 	for attempt := 1; ; attempt++ {
 		child, err := r.runningChild()
 		if err != nil {
@@ -139,7 +133,7 @@ func (r *Resolver) askInTurn(request []byte) (*reply, error) {
 	}
 }
 
-func (r *Resolver) runningChild() (*child, error) {
+func (r *program) runningChild() (*child, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.isClosed() {
@@ -157,7 +151,7 @@ func (r *Resolver) runningChild() (*child, error) {
 	return r.child, nil
 }
 
-func (r *Resolver) dropChild() {
+func (r *program) dropChild() {
 	r.mutex.Lock()
 	child := r.child
 	r.child = nil
@@ -167,7 +161,7 @@ func (r *Resolver) dropChild() {
 	}
 }
 
-func (r *Resolver) noteGeneration(childGeneration uint64) uint64 {
+func (r *program) noteGeneration(childGeneration uint64) uint64 {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if childGeneration != r.childGeneration {

@@ -11,22 +11,9 @@ import (
 // Well within the longest line that the child accepts, and short enough to let others have a turn.
 const addressesPerRequest = 1 << 14
 
-// Resolve returns one symbol for each address, even an unknown one. If all lie in core functions that
-// were seen before, it makes no system call.
-func (r *Resolver) Resolve(ctx context.Context, addresses []uint64) ([]Symbol, error) {
-	return r.resolve(ctx, addresses, 0)
-}
-
-// ResolveBacktrace is Resolve for return addresses: it names the call before each, as %pB does.
-func (r *Resolver) ResolveBacktrace(ctx context.Context, addresses []uint64) ([]Symbol, error) {
-	return r.resolve(ctx, addresses, 1)
-}
-
-// Locate also tells the build and the place in it, from which any machine can find source lines. It
-// always asks the child.
-func (r *Resolver) Locate(ctx context.Context, addresses []uint64) ([]Location, error) {
-	symbols, err := r.Resolve(ctx, addresses)
-	if err != nil {
+func (r *program) locate(ctx context.Context, addresses []uint64) ([]Location, error) {
+	symbols := make([]Symbol, len(addresses))
+	if err := r.resolve(ctx, addresses, 0, symbols); err != nil {
 		return nil, err
 	}
 	records, _, err := r.askAbout(ctx, "resolve locate", addresses)
@@ -45,15 +32,7 @@ func (r *Resolver) Locate(ctx context.Context, addresses []uint64) ([]Location, 
 	return locations, nil
 }
 
-// Each answer is that for the address `back` bytes earlier, moved forward again.
-func (r *Resolver) resolve(ctx context.Context, addresses []uint64, back uint64) ([]Symbol, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if r.isClosed() {
-		return nil, ErrClosed
-	}
-	symbols := make([]Symbol, len(addresses))
+func (r *program) resolve(ctx context.Context, addresses []uint64, back uint64, symbols []Symbol) error {
 	var missing, unconfirmed []int
 	r.mutex.RLock()
 	generation := r.generation
@@ -70,7 +49,7 @@ func (r *Resolver) resolve(ctx context.Context, addresses []uint64, back uint64)
 	}
 	r.mutex.RUnlock()
 	if missing == nil && unconfirmed == nil {
-		return symbols, nil
+		return nil
 	}
 
 	// Even with nothing missing, this tells whether the code outside the core is still the same.
@@ -78,22 +57,11 @@ func (r *Resolver) resolve(ctx context.Context, addresses []uint64, back uint64)
 	if err == nil && latest != generation && unconfirmed != nil {
 		_, err = r.fetch(ctx, addresses, back, unconfirmed, symbols)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return symbols, nil
-}
-
-func (s *Symbol) copyFrom(known *Symbol, address uint64) {
-	*s = *known
-	s.Address = address
-	if known.Name != "" {
-		s.Offset += address - known.Address
-	}
+	return err
 }
 
 // fetch fills in the symbols at those indexes, and returns a generation that none is older than.
-func (r *Resolver) fetch(ctx context.Context, addresses []uint64, back uint64, indexes []int,
+func (r *program) fetch(ctx context.Context, addresses []uint64, back uint64, indexes []int,
 	symbols []Symbol) (uint64, error) {
 	asked := make([]uint64, len(indexes))
 	for n, i := range indexes {
@@ -120,7 +88,7 @@ func (r *Resolver) fetch(ctx context.Context, addresses []uint64, back uint64, i
 }
 
 // askAbout returns a record for each address, and the generation of the first request.
-func (r *Resolver) askAbout(ctx context.Context, verb string,
+func (r *program) askAbout(ctx context.Context, verb string,
 	addresses []uint64) (records []symbolRecord, generation uint64, err error) {
 	for generation == 0 || len(addresses) > 0 {
 		part := addresses
