@@ -2,7 +2,7 @@
 
 DEB_PACKAGES := build-essential debhelper dh-dkms dh-python
 DEB_BUILD := $(BUILD)/deb
-DEB_SOURCES := Makefile dkms.conf $(wildcard *.md) LICENSES bindings debian docs kmod lib tests tools uapi
+DEB_SOURCES := Makefile dkms.conf $(wildcard *.md) LICENSES bindings debian docs kmod lib packaging tests tools uapi
 
 # dpkg-buildpackage writes all over its tree and above it, so it gets a copy.
 .PHONY: deb

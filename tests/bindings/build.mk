@@ -15,7 +15,8 @@ WITH_TOOLCHAINS := env -u MAKEFLAGS PATH="/usr/bin:$$PATH"
 cargo = cd bindings/rust && $(WITH_TOOLCHAINS) CARGO_TARGET_DIR=$(BINDINGS)/$(1) \
 	CARGO_HOME=$(BINDINGS)/cargo CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0 CARGO_PROFILE_TEST_DEBUG=0 \
 	PKG_CONFIG_PATH=$(BINDINGS) RUSTFLAGS='$(2)' cargo --offline
-CARGO := $(call cargo,rust,-Clink-arg=-Wl$(shell echo ,-rpath,)$(abspath $(BUILD))/lib)
+RUST_RPATH := -Clink-arg=-Wl,-rpath,$(abspath $(BUILD))/lib
+CARGO := $(call cargo,rust,$(RUST_RPATH))
 # Where Debian's packages put Go's libraries.
 GO_LIBRARIES ?= /usr/share/gocode/src
 GO := cd bindings/go && $(WITH_TOOLCHAINS) CGO_ENABLED=0 GOCACHE=$(BINDINGS)/go-cache GOPROXY=off \
@@ -85,5 +86,5 @@ embedded-suite: static go-programs static-rust-client
 test-installed-bindings: ## as root: install each binding as its users do, and try the drgn plug-in
 	$(call summarized,$(BINDING_PACKAGES) python3-pytest python3-venv python3-pip python3-wheel git,installed-bindings-suite)
 
-installed-bindings-suite: all deb
+installed-bindings-suite: all deb $(RUST_SETUP)
 	$(PYTEST) tests/bindings/installed --junitxml=$(RESULTS)/installed-bindings.xml

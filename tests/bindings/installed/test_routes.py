@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Each way to install a binding from the last commit. The example runs after the clone has gone."""
 
+import re
+import zipfile
+from pathlib import Path
+
 import pytest
 
 VENV = "python3 -m venv --system-site-packages --without-pip venv"
@@ -32,21 +36,20 @@ ROUTES = {
     "rust from a crate": (
         "cd clone/bindings/rust; cargo package --offline --no-verify --target-dir $HOME/out",
         f"""tar xf out/package/ksymres-*.crate -C out; {RUST_PROGRAM}
+        ls out/ksymres-*/{{LICENSES/MIT.txt,native/lib/build.mk,native/uapi/*.h}} >&2
         echo "ksymres = {{ path = '$(echo out/ksymres-*)' }}" >>Cargo.toml
-        LD_LIBRARY_PATH=$PREFIX/lib cargo run --offline"""),
-    "rust from a git URL": (
+        LD_LIBRARY_PATH=$PREFIX/lib cargo run --offline --features ksymres/system"""),
+    "rust from a git URL, with no installed library": (
         f"""{RUST_PROGRAM}
         echo "ksymres = {{ git = 'file://$PWD/clone' }}" >>Cargo.toml
         cargo fetch""",
-        "LD_LIBRARY_PATH=$PREFIX/lib cargo run --offline"),
+        """unset PKG_CONFIG_PATH; target=$(rustc -vV | sed -n 's/^host: //p')
+        RUSTFLAGS=-Ctarget-feature=+crt-static cargo run --offline --target $target"""),
     "go from a module archive": (
-        """versions=$PWD/proxy/ksymres.invalid/ksymres/@v; mkdir -p $versions
-        git -C clone archive --prefix=ksymres.invalid/ksymres@v0.0.1/ \
-            -o $versions/v0.0.1.zip HEAD:bindings/go
-        cp clone/bindings/go/go.mod $versions/v0.0.1.mod
-        echo '{"Version": "v0.0.1"}' >$versions/v0.0.1.info""",
-        f"""export GOPROXY=file://$PWD/proxy; {GO_PROGRAM}
-        go get ksymres.invalid/ksymres@v0.0.1; go run ."""),
+        "",
+        f"""{GO_PROGRAM}
+        go get ksymres.invalid/ksymres@v0.0.1; ls $GOPATH/pkg/mod/ksymres.invalid/*/LICENSE >&2
+        PATH=/usr/bin go run ."""),
     # Go takes only a URL that has a host, so git is told that this one means the clone.
     "go from a git URL": (
         f"""for scheme in git https; do
@@ -56,17 +59,39 @@ ROUTES = {
         go mod edit -require ksymres.invalid/ksymres@v0.0.0 \
             -replace ksymres.invalid/ksymres=git.invalid/ksymres.git/bindings/go@tested
         GOPRIVATE=git.invalid go mod tidy""",
-        "cd tracer; go run ."),
+        "cd tracer; PATH=/usr/bin go run ."),
 }
 
 
+@pytest.fixture(scope="session")
+def go_proxy(tmp_path_factory):
+    """A folder that serves this module, and Debian's copies of its dependencies without tests."""
+    proxy, ours = tmp_path_factory.mktemp("proxy"), Path("bindings/go")
+    required = re.findall(r"^\t(\S+) (v\S+)", (ours / "go.mod").read_text(), re.M)
+    for name, version in [*required, ("ksymres.invalid/ksymres", "v0.0.1")]:
+        source = Path("/usr/share/gocode/src", name) if (name, version) in required else ours
+        description = f"module {name}\ngo 1.17\n" if source != ours else (ours / "go.mod").read_text()
+        folder = proxy / name / "@v"
+        folder.mkdir(parents=True)
+        (folder / f"{version}.mod").write_text(description)
+        (folder / f"{version}.info").write_text(f'{{"Version": "{version}"}}')
+        with zipfile.ZipFile(folder / f"{version}.zip", "w") as archive:
+            archive.writestr(f"{name}@{version}/go.mod", description)
+            for path in source.rglob("*"):
+                if path.is_file() and not path.name.endswith(("_test.go", "go.mod")):
+                    archive.write(path, f"{name}@{version}/{path.relative_to(source)}")
+    return proxy
+
+
 @pytest.mark.parametrize("route", ROUTES)
-def test_example_runs(shell, prefix, build, tmp_path, busy_kernel, check_top, route):
+def test_example_runs(shell, prefix, build, go_proxy, tmp_path, busy_kernel, check_top, route):
     environment = f"""
         export PREFIX={prefix} BUILD={build} PATH={prefix}/bin:/usr/bin HOME={tmp_path}
         export PKG_CONFIG_PATH={prefix}/lib/pkgconfig CARGO_HOME={tmp_path}/.cargo
-        export GIT_ALLOW_PROTOCOL=file GOPROXY=off GOSUMDB=off CGO_ENABLED=0 GOPATH={tmp_path}/.go
+        export GIT_ALLOW_PROTOCOL=file GOPROXY=file://{go_proxy} GOSUMDB=off CGO_ENABLED=0
+        export GOPATH={tmp_path}/.go
         export GOFLAGS='-modcacherw -buildvcs=false' GOCACHE={build}/bindings/go-cache
+        mkdir -p $CARGO_HOME; cp {build}/bindings/cargo/config.toml $CARGO_HOME
         """
     install, run = ROUTES[route]
     shell(f"git clone -q . {tmp_path}/clone")
