@@ -24,6 +24,10 @@ struct Libelf : SharedLibrary {
     KSYMRES_IMPORT(elf_getshdrstrndx);
     KSYMRES_IMPORT(elf_strptr);
     KSYMRES_IMPORT(gelf_getshdr);
+    KSYMRES_IMPORT(elf_rawdata);
+    KSYMRES_IMPORT(gelf_getehdr);
+    KSYMRES_IMPORT(gelf_getrela);
+    KSYMRES_IMPORT(gelf_getsym);
 };
 
 struct Libdw : SharedLibrary {

@@ -26,21 +26,31 @@ void append(const char *piece, size_t size, void *context) {
     sink.text.append(piece, size);
 }
 
-bool expand(const char *symbol, Sink &sink) {
+using Demangler = int (*)(const char *, int, demangle_callbackref, void *);
+
+bool expand(Demangler demangler, const char *symbol, Sink &sink) {
     if (setjmp(sink.give_up) != 0) // NOLINT(cert-err52-cpp)
         return false;
-    return rust_demangle_callback(symbol, DMGL_NO_OPTS, append, &sink) != 0;
+    return demangler(symbol, DMGL_NO_OPTS, append, &sink) != 0;
+}
+
+std::optional<std::string> demangle_with(Demangler demangler, std::string_view name) {
+    Sink sink{};
+    if (name.size() > longest_symbol || !expand(demangler, std::string(name).c_str(), sink) ||
+        sink.text.empty())
+        return std::nullopt;
+    return std::move(sink.text);
 }
 
 } // namespace
 
 std::optional<std::string> demangle_rust(std::string_view name) {
-    if (!(name.starts_with("_R") || name.starts_with("_ZN")) || name.size() > longest_symbol)
-        return std::nullopt;
-    Sink sink{};
-    if (!expand(std::string(name).c_str(), sink) || sink.text.empty())
-        return std::nullopt;
-    return std::move(sink.text);
+    const bool may_be_rust = name.starts_with("_R") || name.starts_with("_ZN");
+    return may_be_rust ? demangle_with(rust_demangle_callback, name) : std::nullopt;
+}
+
+std::optional<std::string> demangle_cpp(std::string_view name) {
+    return name.starts_with("_Z") ? demangle_with(cplus_demangle_v3_callback, name) : std::nullopt;
 }
 
 } // namespace ksr

@@ -13,4 +13,7 @@ namespace ksr {
 // It takes both _R... and the older _ZN...E. Nothing, and at once, for any other name.
 std::optional<std::string> demangle_rust(std::string_view name);
 
+// A C++ name without its parameters, as perf report prints it: _ZN1a1bEi is a::b.
+std::optional<std::string> demangle_cpp(std::string_view name);
+
 } // namespace ksr

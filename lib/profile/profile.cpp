@@ -6,7 +6,8 @@ namespace {
 
 Function function_of(const ksymres_symbol &symbol) {
     const FrameKind kind = kind_of(symbol);
-    return {kind, symbol.name, kind == FrameKind::module && symbol.module ? symbol.module : ""};
+    return {kind, symbol.name, kind == FrameKind::module && symbol.module ? symbol.module : "",
+            (symbol.flags & KSYMRES_SYMBOL_GUESSED) != 0};
 }
 
 } // namespace
@@ -21,7 +22,12 @@ std::string Function::label() const {
     std::string text(name);
     if (!object.empty() && !is_nameless())
         text.append(" [").append(object.substr(object.rfind('/') + 1)).append("]");
-    return text;
+    return text.append(guess_mark());
+}
+
+std::string name_for_file(std::string_view path) {
+    const std::string name(path.empty() ? "unknown" : path.substr(path.rfind('/') + 1));
+    return name.starts_with('[') ? name : "[" + name + "]";
 }
 
 uint32_t Profile::index_of(Function function) {
@@ -50,9 +56,13 @@ uint32_t Profile::location_of(const ksymres_symbol &symbol) {
     return locations_.size() - 1;
 }
 
-uint32_t Profile::location_of_file(std::string_view path) {
-    const std::string name(path.empty() ? "unknown" : path.substr(path.rfind('/') + 1));
-    return location_of({FrameKind::user, name.starts_with('[') ? name : "[" + name + "]", path});
+uint32_t Profile::location_in_file(Function function, std::string_view build_id, uint64_t offset) {
+    if (!keeps_positions_)
+        return location_of(function);
+    locations_[add_location(function)].symbol = {.build_id = strings_.intern(build_id),
+                                                 .image_offset = offset,
+                                                 .region = KSYMRES_REGION_TEXT};
+    return locations_.size() - 1;
 }
 
 uint32_t Profile::add_location(Function function) {
@@ -71,7 +81,7 @@ void Profile::add_lines(const Lines &lines) {
     std::vector<ksymres_symbol> symbols;
     symbols.reserve(locations_.size());
     for (const Location &location : locations_)
-        symbols.push_back(location.symbol);
+        symbols.push_back(location.symbol.name ? location.symbol : ksymres_symbol{});
     std::vector<ksymres_source> sources;
     lines.find(symbols, sources);
 

@@ -10,7 +10,7 @@ namespace ksr {
 
 using Frames = std::span<const uint32_t>;
 
-// How often each different stack was seen. What the numbers in a stack mean is the caller's affair.
+// How often each different stack was seen. The caller gives the numbers their meaning.
 class StackCounts {
 public:
     struct Stack {

@@ -11,6 +11,7 @@ from measure import BUILD, TOOL, Command, duration, race, significant
 
 sys.path.append(str(Path(__file__).parent.parent / "cli"))
 import made_histories as made  # noqa: E402
+import perf_data  # noqa: E402
 
 
 def lookup(folder: Path, count: int) -> Command:
@@ -33,10 +34,22 @@ def history(folder: Path, count: int) -> Command:
     return Command([BUILD / "tests/history_replay", path, hex(made.PROGRAM + 1024)])
 
 
+def mappings(folder: Path, count: int) -> Command:
+    """A JIT compiler that has reserved a large range, and makes its pages executable one by one."""
+    path, start = folder / f"perf{count}.data", 1 << 32
+    path.write_bytes(perf_data.recording(
+        perf_data.user_mapping(1, "//anon", start, 1, size=count << 12) + b"".join(
+            perf_data.user_mapping(1, "//anon", start + (i << 12), 2 * i + 2)
+            + perf_data.stack(start + (i << 12), task=1, time=2 * i + 3) for i in range(count)),
+        [perf_data.TIMED]))
+    return Command([TOOL, "stacks", path])
+
+
 # What is counted, the smaller count, and what makes the command.
 CASES: list[tuple[str, int, Callable[[Path, int], Command]]] = [
     ("names for `lookup`", 5000, lookup),
     ("BPF programs in a history, with one look-up for each", 5000, history),
+    ("mappings in perf.data, with one sample in each", 10000, mappings),
 ]
 
 

@@ -93,20 +93,28 @@ def symbol(name: str, start: int, time: int, gone: bool = False) -> bytes:
     return timed(17, struct.pack("QIHH", start, 0x80, 1, gone) + padded(name), time)
 
 
-def comm(task: int, name: str, time: int) -> bytes:
-    return timed(3, struct.pack("II", task, task) + padded(name), time)
+def comm(task: int, name: str, time: int, is_exec: bool = False) -> bytes:
+    return timed(3, struct.pack("II", task, task) + padded(name), time, 2 | is_exec << 13)
+
+
+def lost(time: int) -> bytes:
+    return timed(2, words(1, 9), time)
 
 
 def fork(task: int, parent: int, time: int) -> bytes:
     return timed(7, struct.pack("4IQ", task, parent, task, parent, time), time)
 
 
-def user_mapping(task: int, path: str, start: int, time: int) -> bytes:
-    return timed(1, words(task << 32 | task, start, 0x1000, 0) + padded(path), time)
+def user_mapping(task: int, path: str, start: int, time: int, size: int = 0x1000, offset: int = 0,
+                 inode: int = 0, digits: str = "") -> bytes:
+    """The digits are a build ID, which perf record --buildid-mmap puts in place of the inode."""
+    identity = struct.pack("B3x20s", 20, bytes.fromhex(digits)) if digits else words(0, inode, 0)
+    return timed(10, words(task << 32 | task, start, size, offset) + identity + words(0)
+                 + padded(path), time, 2 | bool(digits) << 14)
 
 
-def build_id(path: str, digits: str) -> bytes:
-    return record(67, bytes(4) + bytes.fromhex(digits).ljust(24, b"\0") + padded(path))
+def build_id(path: str, digits: str, is_user: bool = False) -> bytes:
+    return record(67, bytes(4) + bytes.fromhex(digits).ljust(24, b"\0") + padded(path), 1 + is_user)
 
 
 def watched(task: int, cpus: bytes) -> bytes:

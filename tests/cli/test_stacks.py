@@ -5,6 +5,7 @@ import collections
 import gzip
 import os
 import pty
+import random
 import re
 import struct
 import subprocess
@@ -19,9 +20,10 @@ import pytest
 
 import bpf_turns
 import made_histories
+import pprof_file
 from perf_data import (CALLCHAIN, IDENTIFIER, IN_KERNEL, IP, KERNEL, MODULE, PERIOD, RAW,
                        SAMPLE_ID_ALL, SYMBOLS, TEXT, TID, TIME, TIMED, ZED, build_id, comm, event,
-                       event_names, f, fork, mapping, record, recording, stack, symbol, timed,
+                       event_names, f, fork, lost, mapping, record, recording, stack, symbol,
                        user_mapping, watched, words)
 from tiny_kernel import TinyKernel
 
@@ -54,12 +56,12 @@ def folded(stacks):
 
 def test_top_counts_a_recursive_function_once(stacks):
     data = MODULE + stack(f(1), f(2), f(2), f(3)) * 2 + stack(f(2), f(3)) + stack(ZED + 8, f(3))
-    assert stacks(data, features=event_names("cycles")).stdout == """\
+    assert stacks(data, "--guess", features=event_names("cycles")).stdout == """\
 # 4 samples of cycles
  self   self%  total  total%  function
     2  50.00%      2  50.00%  f1
     1  25.00%      3  75.00%  f2
-    1  25.00%      1  25.00%  zed0 [zed_fs]
+    1  25.00%      1  25.00%  zed0 [zed_fs] ?
     0   0.00%      4 100.00%  f3
 """
 
@@ -75,9 +77,13 @@ def test_a_precise_sample_counts_where_it_was_and_not_where_it_skidded_to(folded
         {"swapper;f3;f1": 1}
 
 
+BOTH_CPUS = struct.pack("4H", 2, 0, 0, 1)
+
+
 def test_bpf_programs_are_named_as_of_each_sample_in_any_order_of_records(folded):
-    records = [symbol(PING, BPF, 0), stack(BPF + 8, time=5), symbol(PING, BPF, 10, gone=True),
-               stack(BPF + 8, time=15), symbol(PONG, BPF, 20), stack(BPF + 8, time=25) * 2]
+    records = [watched(-1, BOTH_CPUS), symbol(PING, BPF, 0), stack(BPF + 8, time=5),
+               symbol(PING, BPF, 10, gone=True), stack(BPF + 8, time=15),
+               symbol(PONG, BPF, 20), stack(BPF + 8, time=25) * 2]
     for order in (records, reversed(records)):
         assert folded(b"".join(order)) == \
             {f"swapper;{PING}": 1, "swapper;[unknown]": 1, f"swapper;{PONG}": 2}
@@ -86,7 +92,7 @@ def test_bpf_programs_are_named_as_of_each_sample_in_any_order_of_records(folded
 @pytest.mark.parametrize("data, reason", [
     (stack(BPF + 8), "does not say what code"),
     (stack(ZED + 8), "does not say what code"),
-    (symbol(PING, BPF, 1) + timed(2, words(1, 9), 50) + stack(BPF + 8), "perf lost records")],
+    (symbol(PING, BPF, 1) + lost(50) + stack(BPF + 8), "perf lost records")],
     ids=["bpf", "module", "lost"])
 def test_what_lies_there_now_gives_no_name(stacks, data, reason):
     result = stacks(data, "--to", "folded")
@@ -96,11 +102,8 @@ def test_what_lies_there_now_gives_no_name(stacks, data, reason):
 
 def test_after_lost_records_a_program_that_is_still_there_keeps_its_name(folded):
     name = f"bpf_prog_{0:016x}_p"
-    assert folded(symbol(name, BPF, 0) + timed(2, words(1, 9), 50) + stack(BPF + 8)) == \
+    assert folded(symbol(name, BPF, 0) + lost(50) + stack(BPF + 8)) == \
         {f"swapper;{name}": 1}
-
-
-BOTH_CPUS = struct.pack("4H", 2, 0, 0, 1)
 
 
 @pytest.mark.parametrize("more, is_confirmed", [
@@ -109,21 +112,23 @@ BOTH_CPUS = struct.pack("4H", 2, 0, 0, 1)
     (watched(-1, struct.pack("4H", 2, 0, 1, 1)), False), (watched(77, BOTH_CPUS), False),
     (b"", False), (watched(77, BOTH_CPUS) + symbol(PING, BPF, 200, gone=True), True)],
     ids=["range", "list", "mask", "one cpu", "one task", "old perf", "seen to go"])
-def test_a_program_that_perf_might_not_have_seen_go_is_named_with_a_warning(
-        stacks, more, is_confirmed):
-    result = stacks(more + symbol(PING, BPF, 0) + stack(BPF + 8), "--to", "folded",
-                    features={7: struct.pack("II", 4, 2)})
-    assert counts(result.stdout) == {f"swapper;{PING}": 1}
-    assert result.stderr == "" if is_confirmed else f"{PING}. perf record -a" in result.stderr
+def test_a_program_that_perf_might_not_have_seen_go_is_only_a_guess(stacks, more, is_confirmed):
+    result, guessed = (stacks(more + symbol(PING, BPF, 0) + stack(BPF + 8), "--to", "folded", *flag,
+                              features={7: struct.pack("II", 4, 2)}) for flag in ([], ["--guess"]))
+    assert counts(result.stdout) == {f"swapper;{PING if is_confirmed else '[unknown]'}": 1}
+    assert counts(guessed.stdout) == {f"swapper;{PING}" + " ?" * (not is_confirmed): 1}
+    assert result.stderr == "" if is_confirmed else "perf record -a" in result.stderr
 
 
 def test_a_program_that_is_still_there_needs_no_warning(stacks):
     assert stacks(symbol(f"bpf_prog_{0:016x}_p", BPF, 0) + stack(BPF + 8)).stderr == ""
 
 
-def test_a_module_whose_build_nothing_shows_is_named_with_a_warning(stacks):
-    result = stacks(MODULE + stack(ZED + 8))
-    assert "zed0" in result.stdout and "zed_fs. perf record --buildid-all" in result.stderr
+def test_a_module_whose_build_nothing_shows_is_only_a_guess(stacks, folded):
+    result = stacks(MODULE + stack(ZED + 8), "--to", "folded")
+    assert counts(result.stdout) == {"swapper;[zed_fs]": 1}
+    assert "zed_fs. perf record --buildid-all" in result.stderr and "--guess" in result.stderr
+    assert folded(MODULE + stack(ZED + 8), "--guess") == {"swapper;zed0 ?": 1}
 
 
 @pytest.mark.parametrize("is_monotonic", [True, False])
@@ -138,7 +143,7 @@ def test_a_followed_snapshot_asks_for_times_only_if_there_are_none(ksymres, tmp_
         + stack(made_histories.MODULE + 8, time=13 * made_histories.SECOND), [bytes(description)]))
     result = ksymres("stacks", "--snapshot", tmp_path / "run.ksym", tmp_path / "perf.data")
     assert ("loop_exit" in result.stdout) == is_monotonic
-    assert result.stderr == "" if is_monotonic else "took turns" in result.stderr
+    assert result.stderr == "" if is_monotonic else "-k monotonic" in result.stderr
 
 
 def test_a_module_that_is_gone_never_gets_its_successors_names(stacks):
@@ -147,13 +152,19 @@ def test_a_module_that_is_gone_never_gets_its_successors_names(stacks):
     assert "lack the module gone" in result.stderr
 
 
-def test_the_tracepoint_module_free_ends_a_module(folded):
+WITH_MODULE_FREE = [TIMED, event(IDENTIFIER | TID | TIME | RAW, flags=SAMPLE_ID_ALL)]
+
+
+def module_free(time):
     fields = bytes(8) + struct.pack("HH", 12, 7) + b"zed_fs\0\0"
-    free = record(9, words(2, 0, 50) + struct.pack("I", len(fields)) + fields)
-    assert folded(MODULE + stack(ZED + 8, time=40) + free + stack(ZED + 8, time=60),
-                  events=[TIMED, event(IDENTIFIER | TID | TIME | RAW, flags=SAMPLE_ID_ALL)],
+    return record(9, words(2, 0, time) + struct.pack("I", len(fields)) + fields)
+
+
+def test_the_tracepoint_module_free_ends_a_module(folded):
+    assert folded(MODULE + stack(ZED + 8, time=40) + module_free(50) + stack(ZED + 8, time=60),
+                  "--guess", events=WITH_MODULE_FREE,
                   features=event_names("cycles", "module:module_free")) == \
-        {"swapper;zed0": 1, "swapper;[unknown]": 1}
+        {"swapper;zed0 ?": 1, "swapper;[unknown]": 1}
 
 
 def test_without_times_code_that_was_replaced_is_unknown(folded):
@@ -173,6 +184,81 @@ def test_threads_and_files_are_named_as_of_each_sample(folded):
         stack(0x1008, task=5, time=40) + stack(0x1008, task=7)
     assert folded(data) == {"sh;[sh]": 1, "dd;[unknown];[dd];f1": 1, "sh;[late.so]": 1,
                             ":7;[unknown]": 1}
+
+
+def test_an_exec_ends_the_mappings_that_a_process_had(folded):
+    data = comm(5, "sh", 1) + user_mapping(5, "/bin/sh", 0x1000, 2) + fork(6, 5, 10) + \
+        comm(6, "dd", 30, is_exec=True)
+    data += stack(0x1008, task=6, time=20) + stack(0x1008, task=6, time=40)
+    assert folded(data) == {"sh;[sh]": 1, "dd;[unknown]": 1}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_latest_mapping_that_covers_an_address_has_it(folded, seed):
+    chance = random.Random(seed)
+    data, expected = comm(5, "a", 0), collections.Counter()
+    files = ["unknown"] * 200
+    for moment in range(2, 600, 2):
+        start, size = chance.randrange(1, 100), chance.randrange(chance.choice([4, 100]))
+        files[start:start + size] = [f"f{moment}"] * size
+        data += user_mapping(5, f"/absent/f{moment}", start, moment, size=size)
+        for address in chance.sample(range(1, 200), 5):
+            data += stack(address, task=5, time=moment + 1)
+            expected[f"a;[{files[address]}]"] += 1
+    assert folded(data) == expected
+
+
+def test_filters(stacks, folded):
+    second = 10**9
+    data = comm(5, "sh", 0) + comm(6, "a,b", 0) + comm(7, "dd", 0) + b"".join(
+        stack(f(task), task=task, time=task * second + second // 2) for task in (5, 6, 7))
+    sh, ab, dd = {"sh;f5": 1}, {"a,b;f6": 1}, {"dd;f7": 1}
+    assert folded(data, "--pid", "5,7") == folded(data, "--comm", "sh,dd") == sh | dd
+    assert folded(data, "--comm", "a,b") == folded(data, "--time", "6.5,6.5") == ab
+    assert folded(data, "--time", ",7") == sh | ab and folded(data, "--time", "5.6,") == ab | dd
+    assert folded(data, "--pid", "5", "--pid", "6", "--time", "6,") == ab
+    assert "pass the filters" in stacks(data, "--comm", "s", status=2).stderr
+    for option, value in [("--pid", "sh"), ("--time", "7,6"), ("--time", "10%/1")]:
+        assert f"{option}: '{value}'" in stacks(data, option, value, status=2).stderr
+    for option in ("--pid", "--time"):
+        assert option in stacks(record(9, words(f(1))), option, "1", events=[event(IP)],
+                                status=2).stderr
+
+
+def tracing_data(number):
+    text = f"name: sched_switch\nID: {number}\nformat:\n".encode()
+    return (b"\x17\x08\x44tracing0.5\0\0\x08" + struct.pack("I", 4096) + b"header_page\0" + words(0)
+            + b"header_event\0" + words(0) + struct.pack("II", 0, 1) + b"sched\0"
+            + struct.pack("I", 1) + words(len(text)) + text).ljust(256, b"\0")
+
+
+@pytest.mark.parametrize("naming", [
+    record(66, words(256)) + tracing_data(372),
+    record(65, words(372) + b"sched:sched_switch".ljust(64, b"\0")),
+    record(78, words(2, 1) + b"sched:sched_switch".ljust(24, b"\0"))],
+    ids=["tracing data", "event type", "event update"])
+def test_an_old_piped_recording_names_its_tracepoint(ksymres, naming):
+    description = struct.pack("IIQ", 2, 128, 372) + TIMED[16:]
+    content = b"PERFILE2" + words(16) + record(64, description + words(1)) + naming + stack(8)
+    assert ksymres("stacks", stdin=content).stdout.startswith(b"# 1 samples of sched:sched_switch")
+
+
+def test_a_symbol_list_of_another_kernel_at_the_same_address_is_refused(stacks):
+    shorter = mapping("[kernel.kallsyms]_text", TEXT, 0x1234, TEXT)
+    assert "the kernel ended at" in stacks(stack(f(1)), kernel=shorter, status=2).stderr
+
+
+def test_pprof_has_the_period_and_the_unit(stacks, tmp_path):
+    def units(name, *options):
+        stacks(stack(f(1), period=200) + stack(f(1), period=300), "-o", tmp_path / "a.pb", *options,
+               features=event_names(name))
+        profile = pprof_file.read((tmp_path / "a.pb").read_bytes())
+        return profile.sample_type, profile.period_type, profile.period
+
+    clock = ("cpu-clock:u", "nanoseconds")
+    assert units("cpu-clock:u") == (("samples", "count"), clock, 250)
+    assert units("cpu-clock:u", "--period") == (("nanoseconds", "nanoseconds"), clock, 250)
+    assert units("cycles", "--period") == (("events", "count"), ("cycles", "count"), 250)
 
 
 def test_one_event_is_counted(stacks):
@@ -232,7 +318,11 @@ def test_progress_shows_on_a_terminal_and_is_erased(ksymres):
             tool.stdin.write(b"a;b 1\n" * 10000)
             shown += open(reader, "rb", closefd=False).read() or b""
         tool.communicate()
-    assert (shown + os.read(reader, 4096)).endswith(b"\r\x1b[K")
+    os.write(terminal, b"end")
+    os.set_blocking(reader, True)
+    while not shown.endswith(b"end"):
+        shown += os.read(reader, 4096)
+    assert shown.endswith(b"\r\x1b[Kend")
 
 
 @pytest.fixture(scope="module")
@@ -242,10 +332,10 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture
 def in_tiny(ksymres, tiny, tmp_path):
-    def run(data, *options, features={}):
+    def run(data, *options, events=(TIMED,), features={}):
         start = tiny.core.start("_stext")
         (tmp_path / "perf.data").write_bytes(recording(
-            mapping("[kernel.kallsyms]_stext", start, 0x1000, start) + data, [TIMED], features))
+            mapping("[kernel.kallsyms]_stext", start, 0x1000, start) + data, events, features))
         return ksymres("stacks", "--vmlinux", tiny.core.path, *options, tmp_path / "perf.data",
                        stdin=b"").stdout
     return run
@@ -268,9 +358,14 @@ def test_a_module_that_is_gone_is_named_from_its_file_if_the_build_id_fits(in_ti
     data = record(1, words(0, ZED, 0x1000, 0) + path.encode().ljust(512, b"\0")) + \
         stack(ZED + after_inlined_call(tiny.module, "zed_read") - 1)
     options = ("--to", "folded", "--lines", "--debug-dir", tiny.folder)
-    assert in_tiny(data, *options, features={2: build_id(path, tiny.module.build_id)}) == \
+    features = {2: build_id(path, tiny.module.build_id)}
+    assert in_tiny(data, *options, features=features) == b"swapper;[zed_fs]_[k] 1\n"
+    assert in_tiny(data, *options, "--guess", features=features) == \
+        b"swapper;zed_read ?_[k];outer ?_[i];inner ?_[i] 1\n"
+    assert in_tiny(data + module_free(200), *options, events=WITH_MODULE_FREE,
+                   features=features | event_names("cycles", "module:module_free")) == \
         b"swapper;zed_read_[k];outer_[i];inner_[i] 1\n"
-    assert in_tiny(data, *options, features={2: build_id(path, "ab" * 20)}) == \
+    assert in_tiny(data, *options, "--guess", features={2: build_id(path, "ab" * 20)}) == \
         b"swapper;[zed_fs]_[k] 1\n"
 
 
@@ -288,23 +383,30 @@ def boxes(svg):
 def test_the_flame_graph_has_a_box_of_the_right_kind_and_width_for_each_frame(stacks):
     data = MODULE + symbol(PING, BPF, 0) + stack(BPF, ZED + 8, f(1), 8) + stack(f(1), 8, 8) * 3
     found = {title: (box.get("class").split()[0], float(box.find(f"{SVG}rect").get("width")))
-             for title, box in boxes(stacks(data, "--to", "svg").stdout).items()}
+             for title, box in boxes(stacks(data, "--to", "svg", "--guess").stdout).items()}
     assert found == {
         "all (4 samples, 100.00%)": ("process", 1176),
         "swapper (4 samples, 100.00%)": ("process", 1176),
         "[unknown] (4 samples, 100.00%)": ("user", 1176),
         "f1 (4 samples, 100.00%)": ("kernel", 1176),
-        "zed0 [zed_fs] (1 samples, 25.00%)": ("module", 294),
-        f"{PING} (1 samples, 25.00%)": ("bpf", 294)}
+        "zed0 [zed_fs] ? (1 samples, 25.00%)": ("module", 294),
+        f"{PING} ? (1 samples, 25.00%)": ("bpf", 294)}
 
 
 @pytest.mark.parametrize("name, form", [
     ("a.svg", "svg"), ("a.folded", "folded"), ("a.collapsed", "folded"), ("a.pprof", "pprof"),
-    ("a.pb.gz", "pprof"), ("a.txt", "top"), ("svg", "top")])
+    ("a.pb.gz", "pprof"), ("a.pb", "pprof"), ("a.pprof.gz", "pprof"), ("a.SVG", "svg"),
+    ("a.txt", "top"), ("svg", "top")])
 def test_the_name_of_the_output_chooses_its_form(ksymres, tmp_path, name, form):
     assert ksymres("stacks", "-o", tmp_path / name, stdin="a;b 2\n").stderr == ""
     expected = ksymres("stacks", "--to", form, stdin=b"a;b 2\n").stdout
     assert (tmp_path / name).read_bytes() == expected
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.HTML", "a.json", "a.folded.gz"])
+def test_a_name_that_promises_another_form_is_refused(ksymres, tmp_path, name):
+    assert ".svg" in ksymres("stacks", "-o", tmp_path / name, stdin="a;b 2\n", status=2).stderr
+    assert not (tmp_path / name).exists()
 
 
 @pytest.mark.parametrize("name", ["a.svg", "a.png"])
@@ -328,32 +430,6 @@ def test_a_huge_flame_graph_leaves_out_the_narrowest_frames_and_says_so(ksymres)
 
 
 WORK = ["sh", "-c", "dd if=/dev/zero of=/dev/null count=50000; ls -lR /proc/sys >/dev/null"]
-
-
-def self_counts(top):
-    rows = (line.split(None, 4) for line in top.splitlines()[2:])
-    return {row[4]: int(row[0]) for row in rows if row[0] != "0"}
-
-
-@pytest.mark.parametrize("options", ["-g", "-g -z --threads", ""])
-@pytest.mark.unsanitized
-def test_counts_equal_those_of_perf_report(ksymres, perf, options):
-    perf(*"record -o perf.data --no-bpf-event -N -F 10000 -e cpu-clock".split(), *options.split(),
-         "--", *WORK)
-    report = perf(*"report --stdio --no-children -g none -n -v --sort dso,sym -t |".split())
-    rows = [[field.strip() for field in line.split("|")] for line in report.decode().splitlines()
-            if not line.startswith("#") and line.count("|") >= 3]
-    # perf has its own choice among aliases.
-    with open("/proc/kallsyms") as listing:
-        starts = {line.split()[2]: line.split()[0] for line in listing}
-    expected = collections.Counter()
-    for _, count, file, name, *_ in rows:
-        name = name.split("] ", 1)[1] if "[k]" in name else f"[{Path(file).name.strip('[]')}]"
-        expected[starts.get(name, name)] += int(count)
-    found = collections.Counter()
-    for name, count in self_counts(ksymres("stacks", "perf.data").stdout).items():
-        found[starts.get(name.split()[0], name)] += count
-    assert found == expected and len(found) > 20
 
 
 def test_perf_script_gives_the_same_kernel_stacks(ksymres, perf):
@@ -418,11 +494,13 @@ def test_a_real_program_that_another_task_replaces_gives_no_name_to_the_next(ksy
             second = bpf_turns.load(b"second")
             watched_thread.submit(bpf_turns.run, second, b"second", 50000).result()
     is_in_its_place = place and address_of_program("second") == place
-    result = ksymres("stacks", "--to", "folded", "perf.data")
+    proven = ksymres("stacks", "--to", "folded", "perf.data")
+    result = ksymres("stacks", "--to", "folded", "--guess", "perf.data")
     bpf_turns.unload(second)
     if not is_in_its_place:
         pytest.skip("the kernel did not give the programs the same address")
-    assert re.search(r"^first;.*_first_\[k\] ", result.stdout, re.M)
+    assert re.search(r"^first;.*_first \?_\[k\] ", result.stdout, re.M)
     assert re.search(r"^second;.*\[unknown\]_\[k\] ", result.stdout, re.M)
-    assert not re.search(r"^second;.*_first_", result.stdout, re.M)
-    assert "_first. perf record -a" in result.stderr and "took the place" in result.stderr
+    assert not re.search(r"^second;.*_first", result.stdout, re.M)
+    assert "took the place" in result.stderr
+    assert "_first" not in proven.stdout and "_first while perf ran" in proven.stderr

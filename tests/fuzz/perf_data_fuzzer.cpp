@@ -14,7 +14,6 @@
 namespace {
 
 using namespace ksr;
-using namespace ksr::tool;
 
 class MemoryFile {
 public:
@@ -28,14 +27,14 @@ private:
     Fd file_{memfd_create("fuzz", MFD_CLOEXEC)};
 };
 
-ksymrespp::Resolver open_symbols(bool /*asks_by_time*/) {
+std::string symbols_path() {
     static const MemoryFile symbols("ffffffff81000000 T _text\n"
                                     "ffffffff81000000 T _stext\n"
                                     "ffffffff81000100 T asm_exc_page_fault\n"
                                     "ffffffff81010000 T _etext\n"
                                     "ffffffffc0100000 t zed0\t[zed_fs]\n"
                                     "ffffffffc0100200 t zed1\t[zed_fs]\n");
-    return ksymrespp::Resolver(KSYMRES_BACKEND_KALLSYMS, symbols.path().c_str());
+    return symbols.path();
 }
 
 void write_every_form(const Profile &profile) {
@@ -63,24 +62,27 @@ void exercise(std::string_view content, Read read) {
     const MemoryFile file(content);
     try {
         Profile profile(content.size() % 2 == 0);
-        read(file.path(), SampleChoice{.by_period = content.size() % 7 == 0}, profile);
+        read(file.path(),
+             {{.kallsyms = symbols_path(), .guess = content.size() % 3 == 0},
+              {.by_period = content.size() % 7 == 0}},
+             profile);
         write_every_form(profile);
     } catch (const Error &) {
     } catch (const Failure &) {
     }
 }
 
-void as_recording(const std::string &path, const SampleChoice &choice, Profile &profile) {
+void as_recording(const std::string &path, const ReadOptions &options, Profile &profile) {
     const PerfFile file(path);
     const std::vector<uint64_t> addresses = read_kernel_addresses(file, read_recording(file));
     if (std::ranges::adjacent_find(addresses, std::greater_equal()) != addresses.end())
         std::abort();
-    read_perf_data(file, choice, open_symbols, profile);
+    read_perf_data(file, options, profile);
 }
 
-void as_text(const std::string &path, const SampleChoice &choice, Profile &profile) {
+void as_text(const std::string &path, const ReadOptions &options, Profile &profile) {
     Input input(path);
-    read_stack_text(input, {}, choice, open_symbols, profile);
+    read_stack_text(input, 0, options, profile);
 }
 
 } // namespace

@@ -28,17 +28,22 @@ void CodeHistory::place_modules() {
     }
 }
 
-LoadedCode::Doubt CodeHistory::doubt_between(uint64_t from, uint64_t until, bool is_watched) const {
+bool CodeHistory::lost_records_between(uint64_t from, uint64_t until) const {
     const auto loss = std::ranges::lower_bound(losses_, from);
-    if (loss != losses_.end() && *loss <= until)
-        return LoadedCode::Doubt::lost_records;
-    return is_watched ? LoadedCode::Doubt::none : LoadedCode::Doubt::not_watched;
+    return loss != losses_.end() && *loss <= until;
+}
+
+LoadedCode::Unloads CodeHistory::unloads_between(uint64_t from, uint64_t until,
+                                                 bool is_watched) const {
+    if (lost_records_between(from, until))
+        return LoadedCode::Unloads::lost;
+    return is_watched ? LoadedCode::Unloads::recorded : LoadedCode::Unloads::not_watched;
 }
 
 void CodeHistory::replay_changes(Watched watched) {
     std::map<std::string, size_t> modules;
     for (size_t i = 0; i < code_.size(); ++i) {
-        code_[i].doubt = doubt_between(0, UINT64_MAX, watched.modules);
+        code_[i].unloads = unloads_between(0, UINT64_MAX, watched.modules);
         modules[code_[i].name] = i;
     }
     struct Load {
@@ -52,19 +57,19 @@ void CodeHistory::replay_changes(Watched watched) {
             if (const auto module = modules.extract(code.name)) {
                 LoadedCode &removed = code_[module.mapped()];
                 modules_.add(removed.range, time, RangeHistory::nothing);
-                removed.doubt = doubt_between(0, time, true);
+                removed.unloads = unloads_between(0, time, true);
             }
         } else if (!is_removal) {
             symbols_.add(code.range, time, code_.size());
             loaded[code.range.start] = {code_.size(), time};
-            code.doubt = doubt_between(time, UINT64_MAX, watched.symbols);
+            code.unloads = unloads_between(time, UINT64_MAX, watched.symbols);
             code_.push_back(std::move(code));
         } else {
             symbols_.add(code.range, time, RangeHistory::nothing);
             if (const auto load = loaded.extract(code.range.start)) {
                 LoadedCode &removed = code_[load.mapped().index];
                 if (removed.name == code.name)
-                    removed.doubt = doubt_between(load.mapped().time, time, true);
+                    removed.unloads = unloads_between(load.mapped().time, time, true);
             }
         }
     }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "profile/perf/range_history.hpp"
+#include "core/range_history.hpp"
 
 #include <string>
 
@@ -10,14 +10,15 @@ namespace ksr {
 // Kernel code outside the core image.
 struct LoadedCode {
     enum class Kind : uint8_t { module, bpf, stub };
-    // Why other code may have taken its place with no record of that.
-    enum class Doubt : uint8_t { none, not_watched, lost_records };
+    // Whether the recording would tell of its unloading. If not, other code may have taken its
+    // place.
+    enum class Unloads : uint8_t { recorded, not_watched, lost };
 
     Kind kind;
     std::string name; // of the module, or of the one symbol that the others are
     Range range;
     std::string path; // where perf found a module's file
-    Doubt doubt = Doubt::none;
+    Unloads unloads = Unloads::recorded;
 };
 
 // The modules, BPF programs and trampolines that a recording tells of.
@@ -39,6 +40,7 @@ public:
     void finish(Watched watched);
 
     const std::vector<LoadedCode> &all() const { return code_; }
+    bool lost_records_between(uint64_t from, uint64_t until) const;
     // Null if the recording does not say.
     const LoadedCode *at(uint64_t address, uint64_t time) const;
 
@@ -51,7 +53,7 @@ private:
 
     void place_modules();
     void replay_changes(Watched watched);
-    LoadedCode::Doubt doubt_between(uint64_t from, uint64_t until, bool is_watched) const;
+    LoadedCode::Unloads unloads_between(uint64_t from, uint64_t until, bool is_watched) const;
 
     std::vector<LoadedCode> code_;
     std::vector<Change> changes_;

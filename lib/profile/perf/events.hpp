@@ -38,14 +38,21 @@ public:
     struct Event {
         Layout layout;
         uint64_t period; // if it is fixed
-        std::string name;
+        // "dwarf" or "lbr", if the user part of a stack is not in the call chain but must be worked
+        // out.
+        const char *user_stack_method;
+        std::string name; // such as #1, until the recording gives one
         bool has_samples = false;
     };
 
     // The body of a record_event.
     void add(std::string_view description);
     void rename(size_t index, std::string_view name);
-    void note_sample(std::string_view body) { events_[event_of_sample(body)].has_samples = true; }
+    void rename_by_id(uint64_t id, std::string_view name);
+    // For old recordings, which name only tracepoints. It keeps a name that was given.
+    void name_tracepoint(uint64_t config, std::string_view name);
+    // Returns the sample's time.
+    uint64_t note_sample(std::string_view body);
     const std::vector<Event> &all() const { return events_; }
     // Nothing for the default, which is the scheduler's. perf gives all events the same.
     std::optional<clockid_t> clock() const { return clock_; }
@@ -64,6 +71,7 @@ private:
     std::optional<clockid_t> clock_;
     bool is_monotonic_ = true;
     std::unordered_map<uint64_t, size_t> index_by_id_;
+    std::unordered_multimap<uint64_t, size_t> unnamed_tracepoints_; // indexes, by config
 };
 
 } // namespace ksr

@@ -13,16 +13,16 @@ public:
     void add(const Sample &sample) {
         add(sample.ip);
         add(sample.data_address);
-        for (Cursor chain(sample.chain); !chain.at_end();)
-            add(chain.take_word());
+        for (BinaryCursor chain = fields_of(sample.chain); !chain.at_end();)
+            add(chain.native<uint64_t>());
         // A tracepoint may print any of its fields with %pS. They are aligned to four bytes or
         // more.
         for (size_t at = 0; at + target_.word_size <= sample.raw.size(); at += sizeof(uint32_t)) {
-            Cursor field(sample.raw.substr(at));
-            add(target_.word_size == 4 ? field.take<uint32_t>() : field.take_word());
+            BinaryCursor field = fields_of(sample.raw.substr(at));
+            add(target_.word_size == 4 ? field.native<uint32_t>() : field.native<uint64_t>());
         }
-        for (Cursor branches(sample.branches); !branches.at_end();) {
-            const auto branch = branches.take<perf_branch_entry>();
+        for (BinaryCursor branches = fields_of(sample.branches); !branches.at_end();) {
+            const auto branch = branches.native<perf_branch_entry>();
             add(branch.from);
             add(branch.to);
         }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/code_age.hpp"
-#include "profile/perf/recording.hpp"
+#include "profile/perf/recording_clock.hpp"
 
 namespace ksr {
 
@@ -10,7 +10,7 @@ namespace ksr {
 // code. It is `never` if nothing shows that this was before the recording ended.
 class LoadTimes {
 public:
-    static constexpr uint64_t never = UINT64_MAX;
+    static constexpr uint64_t never = RecordingClock::never;
 
     explicit LoadTimes(const Recording &recording);
 
@@ -25,12 +25,8 @@ public:
     bool knows_most_modules_at(uint64_t time) const { return median_of_modules_ <= time; }
 
 private:
-    uint64_t on_recordings_clock(WallTime time) const;
-
     const Recording &recording_;
-    // One moment, on both clocks.
-    std::optional<uint64_t> recordings_now_;
-    WallTime now_;
+    RecordingClock clock_;
     uint64_t median_of_modules_ = never;
     std::optional<std::vector<DatedFunction>> bpf_functions_;
 };

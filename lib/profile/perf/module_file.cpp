@@ -4,10 +4,10 @@
 #include "base/clock.hpp"
 #include "base/decompress.hpp"
 #include "profile/perf/same_boot.hpp"
+#include "profile/user/build_id_paths.hpp"
 #include "saved/elf/elf_file.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <sys/stat.h>
 
 namespace ksr {
@@ -29,10 +29,7 @@ ModuleFile::ModuleFile(const Recording &recording, const LoadedCode &module, boo
         return;
     if (read(recording, module.path) || !is_confirmed_)
         return;
-    const std::string &id = recorded->second;
-    if (const char *home = secure_getenv("HOME"))
-        read(recording,
-             home + ("/.debug/.build-id/" + id.substr(0, 2)) + "/" + id.substr(2) + "/elf");
+    read(recording, perf_cache_of(recorded->second) + "/elf");
 }
 
 bool ModuleFile::read(const Recording &recording, const std::string &path) try {
@@ -47,7 +44,7 @@ bool ModuleFile::read(const Recording &recording, const std::string &path) try {
         return section.sh_flags & SHF_EXECINSTR;
     });
     if ((is_confirmed_ &&
-         compare_builds(recording, module_.name, build_id_.c_str()) != Builds::same) ||
+         compare_builds(recording, module_.name, build_id_.c_str()) != BuildMatch::same) ||
         text == file.sections().end() || text->name != ".text")
         return false;
 

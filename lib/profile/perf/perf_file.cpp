@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "profile/perf/perf_file.hpp"
 
-#include "profile/perf/unpacker.hpp"
+#include "profile/perf/compressed_records.hpp"
 
 #include <algorithm>
 #include <fcntl.h>
+#include <span>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,6 +21,10 @@ constexpr uint64_t last_feature = 12;
 
 [[noreturn]] void refuse(const std::string &reason) {
     throw Error(EBADMSG, reason);
+}
+
+[[noreturn]] void refuse_damaged() {
+    refuse("it is cut short or damaged");
 }
 
 Fd open_part(const std::string &path) {
@@ -38,7 +43,7 @@ std::string bytes_of(T value) {
 } // namespace
 
 template <class Action>
-void PerfFile::naming_the_file(Action action) const {
+void PerfFile::with_name_in_errors(Action action) const {
     try {
         action();
     } catch (const Error &error) {
@@ -46,25 +51,32 @@ void PerfFile::naming_the_file(Action action) const {
     }
 }
 
+std::vector<std::string> PerfFile::files_of(const std::string &path) {
+    if (struct stat status{}; stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))
+        return {path};
+    std::vector<std::string> files;
+    std::string next = path + "/data";
+    do {
+        files.push_back(next);
+        next = path + "/data." + std::to_string(files.size() - 1);
+    } while (access(next.c_str(), F_OK) == 0);
+    return files;
+}
+
 PerfFile::PerfFile(const std::string &path) : name_(path) {
-    naming_the_file([&] {
-        struct stat status {};
-        const bool is_folder = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-        if (is_folder && access((path + "/data").c_str(), F_OK) != 0 && errno == ENOENT)
+    with_name_in_errors([&] {
+        const std::vector<std::string> files = files_of(path);
+        if (files[0] != path && access(files[0].c_str(), F_OK) != 0 && errno == ENOENT)
             refuse("it is a folder with no file named data");
-        add_part(open_part(is_folder ? path + "/data" : path));
+        add_part(open_part(files[0]));
         read_header();
-        while (is_folder) {
-            const std::string part = path + "/data." + std::to_string(parts_.size() - 1);
-            if (access(part.c_str(), F_OK) != 0)
-                break;
+        for (const std::string &part : std::span(files).subspan(1))
             add_part(open_part(part));
-        }
     });
 }
 
-PerfFile::PerfFile(Fd file, std::string name) : name_(std::move(name)) {
-    naming_the_file([&] {
+PerfFile::PerfFile(Fd file, std::string name) : name_(std::move(name)), is_copy_(true) {
+    with_name_in_errors([&] {
         add_part(std::move(file));
         read_header();
     });
@@ -108,17 +120,17 @@ void PerfFile::read_header() {
         refuse("it is in the format of perf before Linux 3.4; record again with a newer perf");
     if (!start.starts_with("PERFILE2"))
         refuse(start.empty() ? "it is empty" : "it is not a file that perf record wrote");
-    Cursor header(start);
-    header.skip_words(1);
-    if (header.take_word() == pipe_header_size) {
+    BinaryCursor header = fields_of(start);
+    header.skip(sizeof(uint64_t));
+    if (header.native<uint64_t>() == pipe_header_size) {
         part.records = {pipe_header_size, part.size - pipe_header_size};
         return;
     }
-    event_size_ = header.take_word();
-    events_ = header.take<Section>();
-    part.records = header.take<Section>();
-    header.take<Section>(); // unused
-    features_ = header.take_word();
+    event_size_ = header.native<uint64_t>();
+    events_ = header.native<Section>();
+    part.records = header.native<Section>();
+    header.native<Section>(); // unused
+    features_ = header.native<uint64_t>();
     if (part.records.size == 0)
         refuse("perf record has not finished it, or was killed");
     if (part.records.offset > part.size || part.records.size > part.size - part.records.offset)
@@ -128,15 +140,15 @@ void PerfFile::read_header() {
 void PerfFile::visit_events(const RecordVisitor &visit) const {
     const Part &part = parts_.front();
     const std::string table = part.read(events_);
-    // Honest lists of IDs do not overlap. Others could take time without bound.
+    // Lists of IDs that overlap could take time without bound, so their total is limited.
     uint64_t bytes_of_ids = 0;
-    for (Cursor events(table); !events.at_end();) {
-        Cursor attributes(events.take(event_size_ - sizeof(Section)));
-        std::string body = bytes_of(attributes.take<uint32_t>());
-        attributes.take<uint32_t>(); // the table's own size counts
+    for (BinaryCursor events = fields_of(table); !events.at_end();) {
+        BinaryCursor attributes = fields_of(events.bytes(event_size_ - sizeof(Section)));
+        std::string body = bytes_of(attributes.native<uint32_t>());
+        attributes.native<uint32_t>(); // the table's own size counts
         body += bytes_of<uint32_t>(event_size_ - sizeof(Section));
-        body += attributes.take(attributes.left());
-        const std::string ids = part.read(events.take<Section>());
+        body += attributes.rest();
+        const std::string ids = part.read(events.native<Section>());
         if ((bytes_of_ids += ids.size()) > part.size)
             refuse_damaged();
         visit({record_event, 0, body += ids});
@@ -149,7 +161,7 @@ void PerfFile::visit_features(const RecordVisitor &visit) const {
     for (uint64_t feature = 0; feature <= last_feature; ++feature) {
         if (!(features_ >> feature & 1))
             continue;
-        const auto section = Cursor(part.read({next, sizeof(Section)})).take<Section>();
+        const auto section = fields_of(part.read({next, sizeof(Section)})).native<Section>();
         next += sizeof(Section);
         visit({record_feature, 0, bytes_of(feature) + part.read(section)});
     }
@@ -162,33 +174,37 @@ void PerfFile::walk(const RecordVisitor &visit, const Progress &progress) const 
     std::string buffer(std::min<uint64_t>(total, chunk_size), '\0');
 
     // Returns how far it got, which is past the chunk if tracing data follow a record.
-    const auto visit_chunk = [&](std::string_view chunk, Unpacker &unpacker) -> uint64_t {
+    const auto visit_chunk = [&](const Part &part, uint64_t offset, std::string_view chunk,
+                                 CompressedRecords &compressed) -> uint64_t {
         const size_t size = chunk.size();
         while (const std::optional<Record> record = take_record(chunk)) {
-            Cursor fields(record->body);
+            BinaryCursor fields = fields_of(record->body);
             if (record->type == record_compressed)
-                unpacker.unpack(record->body, visit);
+                compressed.unpack(record->body, visit);
             else if (record->type == record_compressed_aligned)
-                unpacker.unpack(fields.take(fields.take_word()), visit);
+                compressed.unpack(fields.bytes(fields.native<uint64_t>()), visit);
             else if (record->type != record_tracing_data)
                 visit(*record);
-            else if (const uint64_t skipped = fields.take<uint32_t>(); skipped <= chunk.size())
-                chunk.remove_prefix(skipped);
-            else
-                return size - chunk.size() + skipped;
+            else {
+                const Section data{offset + size - chunk.size(), fields.native<uint32_t>()};
+                visit({record_tracing_data, 0, part.read(data)});
+                if (data.size > chunk.size())
+                    return size - chunk.size() + data.size;
+                chunk.remove_prefix(data.size);
+            }
         }
         return size - chunk.size();
     };
 
-    naming_the_file([&] {
+    with_name_in_errors([&] {
         visit_events(visit);
         visit_features(visit);
         for (const Part &part : parts_) {
-            Unpacker unpacker;
+            CompressedRecords compressed;
             for (auto [offset, left] = part.records; left != 0;) {
                 const size_t size = std::min<uint64_t>(left, buffer.size());
                 part.read(offset, buffer.data(), size);
-                const uint64_t used = visit_chunk({buffer.data(), size}, unpacker);
+                const uint64_t used = visit_chunk(part, offset, {buffer.data(), size}, compressed);
                 if (used == 0 || used > left)
                     refuse_damaged();
                 offset += used;

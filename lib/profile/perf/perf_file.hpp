@@ -14,14 +14,19 @@ class PerfFile {
 public:
     // A file, or the folder that `perf record --threads` or `--kcore` makes.
     explicit PerfFile(const std::string &path);
-    // A regular file. The name is for messages.
+    // A copy of what came through a pipe, or compressed. The name is for messages.
     PerfFile(Fd file, std::string name);
 
+    // The file itself, or those in a folder.
+    static std::vector<std::string> files_of(const std::string &path);
+
     const std::string &name() const { return name_; }
+    bool is_copy() const { return is_copy_; }
     WallTime last_written() const { return last_written_; }
 
     // Visits every record, unpacked and in the order of the file, in constant memory. The events
-    // and features of a file's header come as the records that a pipe would have for them.
+    // and features of a file's header come as the records that a pipe would have for them. The
+    // body of a record_tracing_data is the data that follow it.
     using Progress = std::function<void(uint64_t done, uint64_t total)>;
     void walk(const RecordVisitor &visit, const Progress &progress = {}) const;
 
@@ -40,13 +45,14 @@ private:
     };
 
     template <class Action>
-    void naming_the_file(Action action) const;
+    void with_name_in_errors(Action action) const;
     void add_part(Fd file);
     void read_header();
     void visit_events(const RecordVisitor &visit) const;
     void visit_features(const RecordVisitor &visit) const;
 
     std::string name_;
+    bool is_copy_ = false;
     WallTime last_written_;
     std::vector<Part> parts_; // only the first has a header
     Section events_{};

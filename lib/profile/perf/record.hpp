@@ -4,7 +4,7 @@
 // tools/perf/Documentation/perf.data-file-format.txt.
 #pragma once
 
-#include "profile/perf/cursor.hpp"
+#include "base/binary_cursor.hpp"
 
 #include <functional>
 #include <linux/perf_event.h>
@@ -15,15 +15,22 @@ namespace ksr {
 // The types that perf adds to the kernel's.
 enum : uint32_t {
     record_event = 64,
+    record_event_type = 65,
     record_tracing_data = 66,
     record_build_id = 67,
     record_hardware_trace = 71,
     record_thread_map = 73,
     record_cpu_map = 74,
+    record_event_update = 78,
     record_feature = 80,
     record_compressed = 81,
     record_compressed_aligned = 83,
 };
+
+// A recording is in this machine's byte order, so its fields are taken with native().
+inline BinaryCursor fields_of(std::string_view bytes) {
+    return {bytes, "it"};
+}
 
 struct Record {
     uint32_t type;
@@ -40,9 +47,9 @@ using RecordVisitor = std::function<void(const Record &)>;
 inline std::optional<Record> take_record(std::string_view &bytes) {
     if (bytes.size() < sizeof(perf_event_header))
         return std::nullopt;
-    const auto header = Cursor(bytes).take<perf_event_header>();
+    const auto header = fields_of(bytes).native<perf_event_header>();
     if (header.size < sizeof header)
-        refuse_damaged();
+        throw Error(EBADMSG, "it is damaged: a record is shorter than its own header");
     if (header.size > bytes.size())
         return std::nullopt;
     const std::string_view body = bytes.substr(sizeof header, header.size - sizeof header);

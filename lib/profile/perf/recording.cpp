@@ -3,13 +3,17 @@
 
 #include "base/hex.hpp"
 #include "core/module_name.hpp"
+#include "profile/perf/tracing_data.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 
 namespace ksr {
 namespace {
 
 enum : uint64_t {
+    feature_tracing_data = 1,
     feature_build_ids = 2,
     feature_release = 4,
     feature_cpus = 7,
@@ -29,31 +33,43 @@ std::string module_of(std::string_view file) {
 }
 
 // The body of a record_cpu_map is a list, a mask or a range.
-uint64_t count_cpus(Cursor map) {
+uint64_t count_cpus(BinaryCursor map) {
     enum : uint16_t { list, mask, range };
-    const auto form = map.take<uint16_t>();
-    const auto entries = map.take<uint16_t>();
+    const auto form = map.native<uint16_t>();
+    const auto entries = map.native<uint16_t>();
     if (form == list)
         return entries;
     uint64_t count = 0;
     if (form == range) {
-        const auto first = map.take<uint16_t>();
-        count = std::max(map.take<uint16_t>() - first + 1, 0);
+        const auto first = map.native<uint16_t>();
+        count = std::max(map.native<uint16_t>() - first + 1, 0);
     } else if (form == mask) {
-        map.take<uint16_t>(); // the size of an entry
-        for (const uint8_t byte : map.take(map.left()))
+        map.native<uint16_t>(); // the size of an entry
+        for (const uint8_t byte : map.rest())
             count += std::popcount(byte);
     }
     return count;
 }
 
+// Memory in which a JIT compiler may put code.
+bool is_anonymous(std::string_view file) {
+    return std::ranges::any_of(std::array{"//anon", "/dev/zero", "/anon_hugepage",
+                                          "/memfd:", "/SYSV", "[anon:", "[heap]", "[stack"},
+                               [&](const char *start) { return file.starts_with(start); });
+}
+
+struct Inode {
+    uint64_t number;
+    uint64_t generation;
+};
+
 class Parser {
 public:
     void read(const Record &record) {
-        Cursor fields(record.body);
+        BinaryCursor fields = fields_of(record.body);
         switch (record.type) {
         case PERF_RECORD_SAMPLE:
-            recording_.events.note_sample(record.body);
+            note_time(recording_.events.note_sample(record.body));
             if (module_free_event_)
                 read_module_free(recording_.events.read_sample(record.body));
             return;
@@ -61,25 +77,39 @@ public:
         case PERF_RECORD_MMAP2:
             return read_mapping(record);
         case PERF_RECORD_COMM: {
-            fields.take<uint32_t>(); // the process
-            const auto thread = fields.take<uint32_t>();
-            return recording_.tasks.name_thread(thread, fields.take_text(), time_of(record));
+            const auto process = fields.native<uint32_t>();
+            const auto thread = fields.native<uint32_t>();
+            if (record.misc & PERF_RECORD_MISC_COMM_EXEC && time_of(record) != 0)
+                recording_.tasks.exec(process, time_of(record));
+            return recording_.tasks.name_thread(thread, fields.padded_text(fields.left()),
+                                                time_of(record));
         }
         case PERF_RECORD_FORK:
             return read_fork(record);
+        case PERF_RECORD_EXIT:
+            return note_time(time_of(record));
         case PERF_RECORD_KSYMBOL:
             return read_symbol(record);
         case PERF_RECORD_LOST:
-            fields.skip_words(1); // the event
-            recording_.lost_records += fields.take_word();
+            fields.skip(sizeof(uint64_t)); // the event
+            recording_.lost_records += fields.native<uint64_t>();
             return recording_.code.note_loss(time_of(record));
         case record_event:
             return recording_.events.add(record.body);
+        case record_event_type: {
+            const auto config = fields.native<uint64_t>();
+            return recording_.events.name_tracepoint(config, fields.padded_text(fields.left()));
+        }
+        case record_event_update:
+            return read_event_update(fields);
+        case record_tracing_data:
+            return name_tracepoints(record.body, recording_.events);
         case record_build_id:
             return read_build_id(record);
         case record_thread_map:
             // One entry of -1 stands for all.
-            watches_all_tasks_ = fields.take_word() == 1 && fields.take<uint64_t>() == UINT64_MAX;
+            watches_all_tasks_ =
+                fields.native<uint64_t>() == 1 && fields.native<uint64_t>() == UINT64_MAX;
             return;
         case record_cpu_map:
             watched_cpus_ = count_cpus(fields);
@@ -105,21 +135,53 @@ public:
 private:
     uint64_t time_of(const Record &record) const { return recording_.events.time_of(record.body); }
 
+    void note_time(uint64_t time) { recording_.last_time = std::max(recording_.last_time, time); }
+
+    void read_event_update(BinaryCursor fields) {
+        constexpr uint64_t of_name = 2;
+        const auto kind = fields.native<uint64_t>(), id = fields.native<uint64_t>();
+        if (kind == of_name)
+            recording_.events.rename_by_id(id, fields.padded_text(fields.left()));
+    }
+
+    // File systems reuse inode numbers, and count each use. perf gives no count for what was mapped
+    // before it started.
+    void note_inode(std::string_view path, Inode inode) {
+        Inode &first = inodes_.try_emplace(std::string(path), inode).first->second;
+        if (first.generation == 0)
+            first.generation = inode.generation;
+        if (first.number != inode.number ||
+            (inode.generation != 0 && first.generation != inode.generation))
+            recording_.reused_paths.emplace(path);
+    }
+
     void read_mapping(const Record &record) {
-        Cursor fields(record.body);
-        const auto process = fields.take<uint32_t>();
-        fields.take<uint32_t>(); // the thread
-        const auto range = fields.take<Range>();
-        const uint64_t offset = fields.take_word();
+        BinaryCursor fields = fields_of(record.body);
+        const auto process = fields.native<uint32_t>();
+        fields.native<uint32_t>(); // the thread
+        const auto range = fields.native<Range>();
+        const uint64_t offset = fields.native<uint64_t>();
         std::string_view build_id;
+        Inode inode{};
         if (record.type == PERF_RECORD_MMAP2) {
-            const std::string_view identity = fields.take(4, sizeof(uint64_t));
+            const std::string_view identity = fields.bytes(4, sizeof(uint64_t));
             if (record.misc & misc_mmap_has_build_id)
                 build_id = identity.substr(4, longest_build_id).substr(0, uint8_t(identity[0]));
+            else
+                inode = fields_of(identity.substr(8)).native<Inode>();
         }
-        const std::string_view file = fields.take_text();
-        if (record.mode() == PERF_RECORD_MISC_USER)
-            recording_.tasks.map_file(process, range, file, time_of(record));
+        const std::string_view file = fields.padded_text(fields.left());
+        if (record.mode() == PERF_RECORD_MISC_USER && is_anonymous(file)) {
+            recording_.tasks.map_file(process, range, range.start,
+                                      {.path = std::string(file), .jit_process = process},
+                                      time_of(record));
+        } else if (record.mode() == PERF_RECORD_MISC_USER) {
+            recording_.tasks.map_file(process, range, offset,
+                                      {std::string(file), inode.number, to_hex(build_id)},
+                                      time_of(record));
+            if (inode.number != 0)
+                note_inode(file, inode);
+        }
         if (record.mode() != PERF_RECORD_MISC_KERNEL)
             return;
         const std::string module = module_of(file);
@@ -142,7 +204,7 @@ private:
         struct Fork {
             uint32_t process, parent_process, thread, parent_thread;
         };
-        const auto fork = Cursor(record.body).take<Fork>();
+        const auto fork = fields_of(record.body).native<Fork>();
         recording_.tasks.fork_thread(fork.thread, fork.parent_thread, time_of(record));
         // perf makes up such a record for each process that it finds running.
         if (fork.process != fork.parent_process && !(record.misc & PERF_RECORD_MISC_FORK_EXEC))
@@ -150,12 +212,12 @@ private:
     }
 
     void read_symbol(const Record &record) {
-        Cursor fields(record.body);
-        const Range range{fields.take_word(), fields.take<uint32_t>()};
-        const bool is_bpf = fields.take<uint16_t>() == PERF_RECORD_KSYMBOL_TYPE_BPF;
-        const bool is_removal = fields.take<uint16_t>() & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+        BinaryCursor fields = fields_of(record.body);
+        const Range range{fields.native<uint64_t>(), fields.native<uint32_t>()};
+        const bool is_bpf = fields.native<uint16_t>() == PERF_RECORD_KSYMBOL_TYPE_BPF;
+        const bool is_removal = fields.native<uint16_t>() & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
         LoadedCode symbol{is_bpf ? LoadedCode::Kind::bpf : LoadedCode::Kind::stub,
-                          std::string(fields.take_text()), range};
+                          std::string(fields.padded_text(fields.left())), range};
         if (is_removal)
             recording_.code.remove_symbol(std::move(symbol), time_of(record));
         else
@@ -166,57 +228,62 @@ private:
     void read_module_free(const Sample &sample) {
         if (sample.event != module_free_event_ || sample.raw.empty())
             return;
-        Cursor fields(sample.raw), name(sample.raw);
-        fields.skip_words(1);
-        name.take(fields.take<uint32_t>() & 0xffff);
-        recording_.code.remove_module(std::string(name.take_text()), sample.time);
+        BinaryCursor fields = fields_of(sample.raw), name = fields_of(sample.raw);
+        fields.skip(sizeof(uint64_t));
+        name.bytes(fields.native<uint32_t>() & 0xffff);
+        recording_.code.remove_module(std::string(name.padded_text(name.left())), sample.time);
     }
 
     void read_build_id(const Record &record) {
-        Cursor fields(record.body);
-        fields.take<uint32_t>(); // the process
-        const std::string_view padded = fields.take(longest_build_id + 4);
+        BinaryCursor fields = fields_of(record.body);
+        fields.native<uint32_t>(); // the process
+        const std::string_view padded = fields.bytes(longest_build_id + 4);
         std::string_view build_id = padded.substr(0, longest_build_id);
         if (record.misc & misc_build_id_has_size)
             build_id = build_id.substr(0, uint8_t(padded[longest_build_id]));
-        const std::string_view file = fields.take_text();
+        const std::string_view file = fields.padded_text(fields.left());
         const std::string module = module_of(file);
         const bool is_core = file == core_name || file.find("vmlinux") != std::string_view::npos;
         if (record.mode() == PERF_RECORD_MISC_KERNEL && (is_core || !module.empty()))
             recording_.build_ids[module] = to_hex(build_id);
+        else if (record.mode() == PERF_RECORD_MISC_USER)
+            recording_.user_build_ids[std::string(file)].insert(to_hex(build_id));
     }
 
-    void read_event_names(Cursor fields) {
-        const auto count = fields.take<uint32_t>();
-        const auto attributes_size = fields.take<uint32_t>();
+    void read_event_names(BinaryCursor fields) {
+        const auto count = fields.native<uint32_t>();
+        const auto attributes_size = fields.native<uint32_t>();
         for (size_t i = 0; i < count; ++i) {
-            fields.take(attributes_size);
-            const auto ids = fields.take<uint32_t>();
-            const std::string_view name = fields.take_counted_text();
-            fields.skip_words(ids);
+            fields.bytes(attributes_size);
+            const auto ids = fields.native<uint32_t>();
+            const std::string_view name = fields.padded_text(fields.native<uint32_t>());
+            fields.bytes(ids, sizeof(uint64_t));
             recording_.events.rename(i, name);
             if (name.starts_with("module:module_free"))
                 module_free_event_ = i;
         }
     }
 
-    void read_feature(Cursor fields) {
-        const uint64_t feature = fields.take_word();
-        if (feature == feature_release) {
-            recording_.release = fields.take_counted_text();
+    void read_feature(BinaryCursor fields) {
+        const uint64_t feature = fields.native<uint64_t>();
+        if (feature == feature_tracing_data) {
+            name_tracepoints(fields.rest(), recording_.events);
+        } else if (feature == feature_release) {
+            recording_.release = fields.padded_text(fields.native<uint32_t>());
         } else if (feature == feature_cpus) {
-            fields.take<uint32_t>(); // those that there could be
-            online_cpus_ = fields.take<uint32_t>();
+            fields.native<uint32_t>(); // those that there could be
+            online_cpus_ = fields.native<uint32_t>();
         } else if (feature == feature_event_names) {
             read_event_names(fields);
         } else if (feature == feature_build_ids) {
-            std::string_view records = fields.take(fields.left());
+            std::string_view records = fields.rest();
             while (const std::optional<Record> record = take_record(records))
                 read_build_id(*record);
         }
     }
 
     Recording recording_;
+    std::map<std::string, Inode> inodes_; // the first seen, by path
     std::optional<size_t> module_free_event_;
     bool watches_all_tasks_ = false;
     uint64_t watched_cpus_ = 0;

@@ -7,6 +7,8 @@
 #include "profile/perf/perf_file.hpp"
 #include "profile/perf/task_history.hpp"
 
+#include <set>
+
 namespace ksr {
 
 // All that a perf.data file says, apart from its samples. Each CPU's records are saved in turn, so
@@ -19,12 +21,17 @@ struct Recording {
     std::string release;
     // In hex, by module name. The core kernel's name is empty.
     std::map<std::string, std::string> build_ids;
+    // Those of programs and libraries, by path. perf reads them when it stops.
+    std::map<std::string, std::set<std::string>> user_build_ids;
+    // Paths that stood for several files, as in containers, or for one that was built again.
+    std::set<std::string> reused_paths;
 
     EventTable events;
     CodeHistory code;
     TaskHistory tasks;
     uint64_t lost_records = 0;
-    WallTime last_written; // no sample is later
+    uint64_t last_time = 0; // of any record
+    WallTime last_written;  // no sample is later
 
     bool knows_kernel() const { return !reference_name.empty() && reference_address != 0; }
     Target target() const { return Target::of_text_start(reference_address); }

@@ -12,18 +12,16 @@ void refuse_other_boot(const std::string &difference) {
                       "; give --snapshot FILE, as saved by `ksymres snapshot` at the recording");
 }
 
-Builds compare_builds(const Recording &recording, const std::string &module, const char *actual) {
+BuildMatch compare_builds(const Recording &recording, const std::string &module,
+                          const char *actual) {
     const auto recorded = recording.build_ids.find(module);
-    if (!actual || !*actual || recorded == recording.build_ids.end() || recorded->second.empty())
-        return Builds::unknown;
-    // Older versions of perf pad a short build ID with zeros.
-    const std::string &id = recorded->second;
-    return id.starts_with(actual) || std::string_view(actual).starts_with(id) ? Builds::same
-                                                                              : Builds::different;
+    return actual && recorded != recording.build_ids.end()
+               ? compare_build_ids(recorded->second, actual)
+               : BuildMatch::unknown;
 }
 
 void require_same_build(const Recording &recording, const std::string &module, const char *actual) {
-    if (compare_builds(recording, module, actual) == Builds::different)
+    if (compare_builds(recording, module, actual) == BuildMatch::different)
         refuse_other_boot((module.empty() ? "the kernel" : "the module " + module) +
                           " had the build ID " + recording.build_ids.at(module) + ", not " +
                           actual);
@@ -42,6 +40,15 @@ void require_same_address(const Recording &recording, uint64_t actual) {
     if (actual != recording.reference_address)
         refuse_other_boot(recording.reference_name + " was at " + hex(recording.reference_address) +
                           ", not " + hex(actual));
+}
+
+void require_same_end(const Recording &recording, const Symbolizer &symbols) {
+    if (symbols.kernel().release || symbols.kernel().build_id || recording.core_text.size == 0)
+        return;
+    const Symbol end = symbols.resolve(recording.core_text.end());
+    if (end.status == KSYMRES_STATUS_CORE && end.offset != 0)
+        refuse_other_boot("the kernel ended at " + hex(end.address) + ", which is inside " +
+                          end.name);
 }
 
 } // namespace ksr

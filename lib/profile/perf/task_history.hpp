@@ -1,60 +1,96 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "profile/perf/range_history.hpp"
+#include "core/range_history.hpp"
 
 #include <map>
 #include <string>
-#include <unordered_map>
 
 namespace ksr {
+
+// What a recording says of a file that processes mapped.
+struct MappedFile {
+    std::string path;
+    uint64_t inode = 0;   // zero if it is not recorded
+    std::string build_id; // in hex, if the mapping's own record has it
+    // Memory with no file is each process's own. This is that process, and otherwise zero.
+    uint32_t jit_process = 0;
+
+    auto operator<=>(const MappedFile &) const = default;
+};
+
+struct UserMapping {
+    Range range;
+    uint64_t offset; // in the file
+    uint64_t time;
+    uint32_t process;
+    uint32_t file;              // an index into TaskHistory::files()
+    uint64_t process_start = 0; // its fork or exec, if that was recorded
+};
 
 // The names of threads, and the files that processes had mapped, at each time.
 class TaskHistory {
 public:
-    // An index into texts(), or `nothing`.
-    using Text = uint32_t;
     static constexpr uint32_t nothing = RangeHistory::nothing;
-    // One life of a process ID, or `nothing`.
-    using Process = uint32_t;
 
     // In any order, and all before finish().
     void name_thread(uint32_t thread, std::string_view name, uint64_t time);
     void fork_thread(uint32_t thread, uint32_t parent, uint64_t time);
     void fork_process(uint32_t process, uint32_t parent, uint64_t time);
-    void map_file(uint32_t process, Range range, std::string_view path, uint64_t time);
+    void exec(uint32_t process, uint64_t time);
+    void map_file(uint32_t process, Range range, uint64_t offset, MappedFile file, uint64_t time);
     void finish();
 
-    const std::vector<std::string> &texts() const { return texts_; }
-    Text name_of(uint32_t thread, uint64_t time) const { return at(names_, thread, time); }
-    Process process_at(uint32_t id, uint64_t time) const { return at(lives_, id, time); }
-    Text file_at(Process process, uint64_t address, uint64_t time) const;
+    const std::vector<const std::string *> &names() const { return names_.all; }
+    const std::vector<const MappedFile *> &files() const { return files_.all; }
+
+    // An index into names(), or `nothing`.
+    uint32_t name_at(uint32_t thread, uint64_t time) const {
+        return thread_names_.at(thread, time);
+    }
+    // A number for mapping_at(). A process gets a new address space at each fork and exec.
+    uint32_t address_space_at(uint32_t process, uint64_t time) const {
+        return process_spaces_.at(process, time);
+    }
+    // Null if the recording does not say.
+    const UserMapping *mapping_at(uint32_t space, uint64_t address, uint64_t time) const;
 
 private:
-    struct Change {
-        enum Kind { name, thread_fork, process_fork, mapping } kind;
-        uint32_t task;
-        uint32_t value; // a text, or the parent
-        uint64_t time;
-        Range range;
-    };
-    struct Life {
-        Process parent;
-        uint64_t start;
-        RangeHistory files;
-    };
-    using Timelines = std::unordered_map<uint32_t, std::vector<std::pair<uint64_t, uint32_t>>>;
+    template <class T>
+    struct Distinct {
+        std::vector<const T *> all;
+        std::map<T, uint32_t> indexes;
 
-    static uint32_t at(const Timelines &timelines, uint32_t task, uint64_t time);
-    Text intern(std::string_view text);
-    Process start_process(uint32_t id, Process parent, uint64_t time);
+        uint32_t index_of(T value) {
+            const auto [entry, is_new] = indexes.try_emplace(std::move(value), all.size());
+            if (is_new)
+                all.push_back(&entry->first);
+            return entry->second;
+        }
+    };
+    struct Change {
+        enum Kind { name, thread_fork, process_fork, exec, mapping } kind;
+        uint32_t task;
+        uint32_t value; // the index of a name or a mapping, or the parent
+        uint64_t time;
+    };
+    struct AddressSpace {
+        // It also has what this one had at that time.
+        uint32_t parent = nothing;
+        uint64_t fork_time = 0;
+        uint64_t start = 0;
+        bool has_mappings = false;
+        RangeHistory mappings;
+    };
 
     std::vector<Change> changes_;
-    std::vector<std::string> texts_;
-    std::map<std::string, Text, std::less<>> text_indexes_;
-    Timelines names_;
-    Timelines lives_;
-    std::vector<Life> processes_;
+    Distinct<std::string> names_;
+    Distinct<MappedFile> files_;
+    std::vector<UserMapping> mappings_;
+    std::vector<AddressSpace> spaces_;
+    // These have a task's ID for an address.
+    RangeHistory thread_names_;
+    RangeHistory process_spaces_;
 };
 
 } // namespace ksr

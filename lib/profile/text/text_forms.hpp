@@ -3,62 +3,41 @@
 // The ways in which profilers group lines into stacks with counts.
 #pragma once
 
-#include "profile/event_filter.hpp"
-#include "profile/text/text_names.hpp"
+#include "profile/text/stack_builder.hpp"
 
 #include <memory>
 
 namespace ksr {
 
-struct TextLine {
-    std::string_view text; // trimmed
-    size_t indentation;    // in bytes
-    bool starts_with_tab;
-
-    explicit TextLine(std::string_view line);
-};
-
-// Gathers one stack at a time for a profile.
-class StackBuilder {
-public:
-    using Side = TextNames::Side;
-
-    StackBuilder(TextNames &names, EventFilter &filter, Profile &profile)
-        : names_(names), filter_(filter), profile_(profile) {}
-
-    // Innermost first.
-    void add_frame(std::string_view text) { frames_.push_back(names_.frame_of(text)); }
-    // Between a kernel's stack and a program's, which may come in either order.
-    void end_part(Side usual);
-    bool has_frames() const { return !frames_.empty() || !locations_.empty(); }
-
-    // Either of these starts the next stack.
-    void count(uint64_t count, Side usual, std::string_view event = {});
-    void discard();
-
-    std::string process; // empty if there is none
-
-private:
-    TextNames &names_;
-    EventFilter &filter_;
-    Profile &profile_;
-    std::vector<TextNames::Frame *> frames_;
-    std::vector<uint32_t> locations_;
-    bool has_kernel_part_ = false;
-};
+// A thread's name may hold any text up to this length, even what looks like the fields after it.
+constexpr size_t longest_comm = 15;
 
 class TextForm {
 public:
     virtual ~TextForm() = default;
-    // False for a line that may have held samples, but is not understood.
-    virtual bool read(const TextLine &line, StackBuilder &stack) = 0;
+    virtual void read(const TextLine &line, StackBuilder &stack) = 0;
     virtual void finish(StackBuilder & /*stack*/) {}
+    // Sets what the counts are, once the profile has its event.
+    virtual void set_unit(Profile & /*profile*/) const {}
 };
 
 // Each gives null unless the first lines of a text are in its form.
-std::unique_ptr<TextForm> as_bpftrace(std::span<const TextLine> head);
-std::unique_ptr<TextForm> as_perf_script(std::span<const TextLine> head, bool by_period);
-std::unique_ptr<TextForm> as_bcc(std::span<const TextLine> head);
-std::unique_ptr<TextForm> as_folded(std::span<const TextLine> head);
+using Head = std::span<const TextLine>;
+std::unique_ptr<TextForm> as_bpftrace(Head head, const std::string &chosen_map);
+std::unique_ptr<TextForm> as_bcc(Head head);
+std::unique_ptr<TextForm> as_uniq_counts(Head head);
+std::unique_ptr<TextForm> as_perf_script(Head head);
+std::unique_ptr<TextForm> as_folded(Head head);
+
+// Whether it starts a sample of perf script, and has a time.
+bool is_timed_heading(const TextLine &line);
+
+// The maps in the output of `bpftrace -f json`, as bpftrace prints them without that.
+struct MapEntry {
+    uint64_t line;
+    std::string text;
+};
+bool is_bpftrace_json(Head head);
+std::vector<MapEntry> read_bpftrace_json(std::string_view json, const StackBuilder &stack);
 
 } // namespace ksr

@@ -3,10 +3,9 @@
 
 #include "base/failure.hpp"
 #include "base/number.hpp"
+#include "base/words.hpp"
 #include "core/address_text.hpp"
 #include "core/module_name.hpp"
-#include "oops/text/return_address.hpp"
-#include "profile/text/words.hpp"
 #include "source/symbolizer.hpp"
 
 #include <algorithm>
@@ -27,7 +26,8 @@ TextNames::Side side_by_name(string_view name) {
                                "common_startup_64", "__secondary_switched", "__primary_switched",
                                "system_call_common", "ret_from_exception"}))
         return TextNames::Side::kernel;
-    const bool is_user = name == "main" || name == "_start" || name == "clone3" ||
+    const bool is_user = name.ends_with(')') || name.starts_with("[Missed User") ||
+                         name == "main" || name == "_start" || name == "clone3" ||
                          starts_with_any(name, {"__libc_", "__GI_", "runtime."});
     return is_user ? TextNames::Side::user : TextNames::Side::unknown;
 }
@@ -38,7 +38,7 @@ string_view take_object(string_view &text) {
     if (open == text.npos || !text.ends_with(')'))
         return {};
     const string_view object = text.substr(open + 1, text.size() - open - 2);
-    text = trimmed(text.substr(0, open));
+    text = words::trim(text.substr(0, open));
     return object;
 }
 
@@ -72,10 +72,28 @@ string_view without_offset(string_view name) {
     return is_offset ? name.substr(0, plus) : name;
 }
 
+// bpftrace's "name+42@file.c:7", in which an inlined function has no offset.
+string_view without_source_line(string_view text, bool is_inlined) {
+    string_view rest = text;
+    if (words::take_back(rest, words::is_digit).empty() || !rest.ends_with(':'))
+        return text;
+    for (size_t at = text.find('@'); at != text.npos; at = text.find('@', at + 1)) {
+        string_view name = text.substr(0, at);
+        if (is_inlined || (!words::take_back(name, words::is_digit).empty() && name.ends_with('+')))
+            return text.substr(0, at);
+    }
+    return text;
+}
+
 } // namespace
 
-TextNames::TextNames(string_view head, const OpenSymbols &open_symbols, Profile &profile)
-    : open_symbols_(open_symbols), profile_(profile),
+string_view without_bytes_notation(string_view text) {
+    const bool is_wrapped = text.size() > 3 && text.starts_with("b'") && text.ends_with('\'');
+    return is_wrapped ? text.substr(2, text.size() - 3) : text;
+}
+
+TextNames::TextNames(string_view head, const ReadOptions &options, Profile &profile)
+    : options_(options), profile_(profile),
       target_([this] { return symbols() ? symbols()->target() : Target{}; }), timeline_(target_) {
     timeline_.read(head);
     profile_.release = timeline_.boot_at(0).release;
@@ -83,8 +101,11 @@ TextNames::TextNames(string_view head, const OpenSymbols &open_symbols, Profile 
 
 const Symbolizer *TextNames::symbols() {
     try {
-        if (!symbols_ && !why_no_symbols_)
-            symbols_.emplace(open_symbols_(false));
+        if (!symbols_ && !why_no_symbols_) {
+            symbols_.emplace(options_.source.open());
+            if (options_.on_open)
+                options_.on_open(*symbols_);
+        }
     } catch (const Error &error) {
         why_no_symbols_ = error;
     }
@@ -117,7 +138,7 @@ bool TextNames::parse_kernel_frame(string_view text, Frame &frame) {
 // the outside.
 void TextNames::parse_other_frame(string_view text, Frame &frame) {
     string_view rest = text;
-    const string_view first = take_word(rest);
+    const string_view first = words::take_word(rest);
     const string_view object = parse_hex(first) ? take_object(rest) : "";
     const std::optional<uint64_t> number =
         !object.empty() || looks_like_address(first) ? address_in(first) : std::nullopt;
@@ -143,9 +164,10 @@ void TextNames::parse_other_frame(string_view text, Frame &frame) {
 
 TextNames::Frame TextNames::parse(string_view text) {
     Frame frame;
-    frame.is_inlined = words::skip_back(text, "_[i]") || words::skip_back(text, " (inlined)");
+    frame.is_inlined = words::skip_back(text, "_[i]") || words::skip_back(text, " (inlined)") ||
+                       words::skip(text, "[inlined] ");
     const bool is_marked = words::skip_back(text, "_[k]");
-    text = without_bytes_notation(text);
+    text = without_source_line(without_bytes_notation(text), frame.is_inlined);
     if (frame.is_inlined || !parse_kernel_frame(text, frame))
         parse_other_frame(text, frame);
     if (is_marked)
@@ -158,7 +180,7 @@ TextNames::Frame TextNames::parse(string_view text) {
     const char *name = frame.side == Side::kernel && frame.is_raw && symbols()
                            ? symbols()->resolve(frame.position.address).name
                            : nullptr;
-    frame.enters_interrupt = is_interrupt_entry(name ? name : frame.name);
+    frame.as_inner = as_inner_frame(name ? name : frame.name);
     return frame;
 }
 
@@ -192,11 +214,7 @@ uint32_t TextNames::kernel_location(const Frame &frame, Use use) {
     symbol.name = name.c_str();
     symbol.module = module.empty() ? nullptr : module.c_str();
     symbol.flags = symbol.size == 0 ? KSYMRES_SYMBOL_NO_SIZE : 0;
-    if (is_return_address && symbol.offset != 0) {
-        --symbol.offset;
-        symbol.address -= symbol.address != 0;
-    }
-    return profile_.location_of(symbol);
+    return profile_.location_of(is_return_address ? at_call(symbol) : symbol);
 }
 
 TextNames::Side TextNames::append(std::span<Frame *const> frames, Side usual,
@@ -215,11 +233,13 @@ TextNames::Side TextNames::append(std::span<Frame *const> frames, Side usual,
          status_of(frames[kernel_depth - 1]->name, false) == KSYMRES_STATUS_BPF))
         kernel_depth = frames.size();
 
-    bool is_return_address = false;
+    InnerFrame inner = InnerFrame::none;
     for (size_t depth = 0; depth < frames.size(); ++depth) {
         Frame &frame = *frames[depth];
         const bool in_kernel = depth < kernel_depth && frame.side != Side::user;
-        Use use = !in_kernel ? Use::user : is_return_address ? Use::call : Use::instruction;
+        Use use = !in_kernel                       ? Use::user
+                  : is_return_address_after(inner) ? Use::call
+                                                   : Use::instruction;
         if (in_kernel && !frame.is_raw && depth > 0 && frames[depth - 1]->is_inlined)
             use = Use::expanded;
         std::optional<uint32_t> &location = frame.locations[static_cast<size_t>(use)];
@@ -227,18 +247,18 @@ TextNames::Side TextNames::append(std::span<Frame *const> frames, Side usual,
             location = in_kernel ? kernel_location(frame, use) : user_location(frame);
         locations.push_back(*location);
         if (!frame.is_inlined)
-            is_return_address = !frame.enters_interrupt;
+            inner = frame.as_inner;
     }
     return kernel_depth != 0 ? Side::kernel : Side::user;
 }
 
-size_t TextNames::name_raw_addresses(const BootMatch &placement) {
+size_t TextNames::name_raw_addresses(const BootMatch &match) {
     std::vector<uint64_t> addresses;
     addresses.reserve(unnamed_.size());
     for (const Unnamed &each : unnamed_)
         addresses.push_back(each.frame->position.address - each.is_return_address);
     std::vector<ksymres_symbol> symbols;
-    placement.resolve(addresses, symbols, KSYMRES_RESOLVE_LOCATE);
+    match.resolve(addresses, symbols, KSYMRES_RESOLVE_LOCATE);
 
     size_t named = 0;
     for (size_t i = 0; i < symbols.size(); ++i) {
@@ -256,22 +276,22 @@ size_t TextNames::name_raw_addresses(const BootMatch &placement) {
     return named;
 }
 
-void TextNames::finish(const TextOptions &options) {
+void TextNames::finish() {
     const Boot &boot = timeline_.boot_at(0);
     const bool checks_build =
-        options.checks_build && boot.release.empty() && !boot.named_addresses.empty();
+        options_.checks_build && boot.release.empty() && !boot.named_addresses.empty();
     if (unnamed_.empty() && !checks_build)
         return;
     size_t named = 0;
     std::string reason = "they are in no symbol, or in code that is gone";
     if (symbols()) {
-        BootMatcher boot_symbols(*symbols(), options.slide_is_given);
-        const BootMatch &placement = boot_symbols.match(boot);
-        named = name_raw_addresses(placement);
-        if (!placement)
-            reason = placement.why_not;
-        if (checks_build && placement.is_other_kernel)
-            profile_.why_no_lines = placement.why_not;
+        BootMatcher matcher(*symbols(), !options_.source.slide.empty());
+        const BootMatch &match = matcher.match(boot);
+        named = name_raw_addresses(match);
+        if (!match)
+            reason = match.why_not;
+        if (checks_build && match.is_other_kernel)
+            profile_.why_no_lines = match.why_not;
     } else if (has_kernel_names_) {
         reason = why_no_symbols_->what();
     } else {

@@ -4,12 +4,16 @@
 #include "base/error.hpp"
 #include "oops/boot/boot_matcher.hpp"
 #include "oops/boot/log_timeline.hpp"
+#include "oops/text/return_address.hpp"
 #include "profile/readers.hpp"
 
 #include <array>
 #include <unordered_map>
 
 namespace ksr {
+
+// BCC lets Python's b'name' through.
+std::string_view without_bytes_notation(std::string_view text);
 
 // Turns the frames of a profiler's text into locations. Names stay as they are given. Raw kernel
 // addresses are named at the end, once all that the text shows of its kernel is known.
@@ -28,12 +32,12 @@ public:
         bool is_raw = false;
         bool was_unknown = false; // to the tool that printed it
         bool is_inlined = false;
-        bool enters_interrupt = false;
+        InnerFrame as_inner = InnerFrame::ordinary;
         std::array<std::optional<uint32_t>, 4> locations; // by Use
     };
 
     // `head` is the start of the text, where it may say which kernel it is from.
-    TextNames(std::string_view head, const OpenSymbols &open_symbols, Profile &profile);
+    TextNames(std::string_view head, const ReadOptions &options, Profile &profile);
 
     // Lasts as long as this object. Each different text is parsed once.
     Frame *frame_of(std::string_view text);
@@ -42,7 +46,7 @@ public:
     // have no neighbour that shows it, are on the `usual` one. Returns the innermost one's side.
     Side append(std::span<Frame *const> frames, Side usual, std::vector<uint32_t> &locations);
 
-    void finish(const TextOptions &options);
+    void finish();
 
 private:
     struct Hash : std::hash<std::string_view> {
@@ -60,9 +64,9 @@ private:
     void parse_other_frame(std::string_view text, Frame &frame);
     uint32_t user_location(const Frame &frame);
     uint32_t kernel_location(const Frame &frame, Use use);
-    size_t name_raw_addresses(const BootMatch &placement);
+    size_t name_raw_addresses(const BootMatch &match);
 
-    const OpenSymbols &open_symbols_;
+    const ReadOptions &options_;
     Profile &profile_;
     TargetQuery target_;
     LogTimeline timeline_;

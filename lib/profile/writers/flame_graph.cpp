@@ -143,7 +143,7 @@ std::string legend(const std::vector<Box> &boxes) {
 
 void put_header(Output &output, const Profile &profile, std::string_view title,
                 const Layout &layout) {
-    std::string summary = std::to_string(profile.stacks.total()) + " " + profile.unit;
+    std::string summary = std::to_string(profile.stacks.total()) + " " + profile.unit.name;
     if (!profile.event.empty())
         summary += " of " + profile.event;
     if (!profile.release.empty())
@@ -176,8 +176,9 @@ void put_box(Output &output, const Profile &profile, const Box &box, double y) {
                std::to_string(checksum(name) % 3) + (is_inlined ? " inlined" : "") +
                "\" data-at=\"" + std::to_string(box.start) + " " + std::to_string(box.count) + " " +
                std::to_string(box.depth) + "\"><title>" + xml_escaped(name) + " (" +
-               (is_inlined ? "inlined, " : "") + std::to_string(box.count) + " " + profile.unit +
-               ", " + decimal(100 * (box.count / total), 2) + "%)</title><rect" + at(x, y) +
+               (is_inlined ? "inlined, " : "") + std::to_string(box.count) + " " +
+               xml_escaped(printable(profile.unit.name)) + ", " +
+               decimal(100 * (box.count / total), 2) + "%)</title><rect" + at(x, y) +
                attribute("width", width) + attribute("height", row_height - 0.5) +
                " rx=\"2\"/><text" + at(x + 3, y + 12.5) + ">" + xml_escaped(fitted(name, width)) +
                "</text></g>\n");
@@ -202,7 +203,7 @@ void put_flame_graph(Output &output, const Profile &profile, std::string_view ti
                decimal(page_width, 0) + " " + decimal(height, 0) + "\">\n");
     output.put(flame_graph_style);
     output.put(R"(<rect class="paper" width="100%" height="100%"/><g id="frames" data-unit=")" +
-               profile.unit + '"' + attribute("data-margin", margin) +
+               xml_escaped(printable(profile.unit.name)) + '"' + attribute("data-margin", margin) +
                attribute("data-glyph", glyph_width) + ">\n");
     const Function all{FrameKind::process, "all"};
     const Labels::Label root{"", &all, false};

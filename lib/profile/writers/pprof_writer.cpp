@@ -14,7 +14,16 @@ namespace {
 
 using protozero::pbf_writer;
 
-enum ProfileField { sample_type = 1, sample, mapping, location, function, string_table };
+enum ProfileField {
+    sample_type = 1,
+    sample,
+    mapping,
+    location,
+    function,
+    string_table,
+    period_type = 11,
+    period
+};
 enum ValueTypeField { value_type = 1, value_unit };
 enum SampleField { sample_locations = 1, sample_values, sample_label };
 enum LabelField { label_key = 1, label_text };
@@ -80,7 +89,7 @@ public:
 
     void write() {
         string_index("");
-        write_sample_type();
+        write_units();
         for (size_t i = 0; i < profile_.locations().size(); ++i)
             if (!is_process(i))
                 write_location(i);
@@ -105,7 +114,7 @@ private:
 
     // Not to be called while a message is open.
     uint64_t string_index(std::string_view text) {
-        const auto [known, is_new] = strings_.try_emplace(text, strings_.size());
+        const auto [known, is_new] = strings_.try_emplace(std::string(text), strings_.size());
         if (is_new)
             top_.add_string(string_table, printable(text));
         return known->second;
@@ -116,18 +125,32 @@ private:
     }
     bool is_process(uint32_t index) const { return outermost(index).kind == FrameKind::process; }
 
-    void write_sample_type() {
-        const uint64_t type = string_index(profile_.unit), unit = string_index("count");
-        pbf_writer message = start(sample_type);
-        message.add_uint64(value_type, type);
-        message.add_uint64(value_unit, unit);
+    void write_value_type(ProfileField field, std::string_view type, std::string_view unit) {
+        const bool is_count = unit == "samples" || unit == "events" || unit == "counts";
+        const uint64_t type_index = string_index(type);
+        const uint64_t unit_index = string_index(is_count ? "count" : unit);
+        pbf_writer message = start(field);
+        message.add_uint64(value_type, type_index);
+        message.add_uint64(value_unit, unit_index);
+    }
+
+    void write_units() {
+        const Unit &unit = profile_.unit;
+        write_value_type(sample_type, unit.name, unit.name);
+        if (unit.period == 0)
+            return;
+        write_value_type(period_type, profile_.event.empty() ? "cpu" : profile_.event,
+                         unit.period_unit);
+        top_.add_uint64(period, unit.period);
     }
 
     uint64_t function_id_of(const Call &call) {
         const auto [known, is_new] =
             functions_.try_emplace({call.function, call.file}, functions_.size() + 1);
         if (is_new) {
-            const uint64_t name = string_index(profile_.functions()[call.function].name);
+            const Function &called = profile_.functions()[call.function];
+            const uint64_t name =
+                string_index(std::string(called.name).append(called.guess_mark()));
             const uint64_t file = string_index(call.file ? call.file : "");
             pbf_writer message = start(function);
             message.add_uint64(function_id, known->second);
@@ -138,7 +161,7 @@ private:
     }
 
     Image &image_of(uint32_t index) {
-        const auto &[kind, name, object] = outermost(index);
+        const auto &[kind, name, object, is_guessed] = outermost(index);
         const char *build_id = profile_.locations()[index].symbol.build_id;
         const std::string_view file = kind == FrameKind::kernel ? "[kernel.kallsyms]"
                                       : kind == FrameKind::bpf  ? "[bpf]"
@@ -182,30 +205,30 @@ private:
 
     // pprof takes the first for the main program, so the kernel goes there.
     void write_mappings() {
-        for (const bool kernel_turn : {true, false})
+        for (const bool wants_kernel : {true, false})
             for (auto each = images_.rbegin(); each != images_.rend(); ++each)
-                if ((each->first.first == "[kernel.kallsyms]") == kernel_turn)
+                if ((each->first.first == "[kernel.kallsyms]") == wants_kernel)
                     write_mapping(each->first.first, each->first.second, each->second);
     }
 
     void write_sample(const StackCounts::Stack &stack) {
-        uint64_t key = 0, process = 0;
+        std::vector<std::pair<uint64_t, uint64_t>> labels;
         numbers_.clear();
-        for (const uint32_t frame : stack.frames()) {
-            if (is_process(frame)) {
-                key = string_index("comm");
-                process = string_index(outermost(frame).name);
-            } else {
+        for (const uint32_t &frame : stack.frames()) {
+            if (is_process(frame))
+                labels.emplace_back(
+                    string_index(&frame == &stack.frames().back() ? "comm" : "other_comm"),
+                    string_index(outermost(frame).name));
+            else
                 numbers_.push_back(frame + 1);
-            }
         }
         pbf_writer message = start(sample);
         message.add_packed_uint64(sample_locations, numbers_.begin(), numbers_.end());
         message.add_packed_uint64(sample_values, &stack.count, &stack.count + 1);
-        if (process != 0) {
+        for (const auto &[key, text] : labels) {
             pbf_writer label(message, sample_label);
             label.add_uint64(label_key, key);
-            label.add_uint64(label_text, process);
+            label.add_uint64(label_text, text);
         }
     }
 
@@ -214,7 +237,7 @@ private:
     std::string bytes_;
     pbf_writer top_{bytes_};
     std::vector<uint64_t> numbers_;
-    std::unordered_map<std::string_view, uint64_t> strings_;
+    std::unordered_map<std::string, uint64_t> strings_;
     // A function has an entry for each file that it has lines in.
     std::map<std::pair<uint32_t, const char *>, uint64_t> functions_;
     std::map<std::pair<std::string_view, std::string_view>, Image> images_; // by file and build ID

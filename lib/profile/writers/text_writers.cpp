@@ -25,6 +25,9 @@ std::vector<FunctionCounts> count_rows(const Profile &profile, const Labels &lab
     std::vector<uint32_t> frames;
     for (const StackCounts::Stack &stack : profile.stacks.all()) {
         labels.expand(stack.frames(), frames);
+        // After a wake-up's functions comes the name of the other thread.
+        if (rows[frames.back()].label->text.empty() && frames.size() > 1)
+            frames.pop_back();
         rows[frames.back()].self += stack.count;
         for (const uint32_t frame : frames)
             if (std::exchange(rows[frame].counted, &stack) != &stack)
@@ -49,7 +52,7 @@ void put_top(Output &output, const Profile &profile, size_t most_rows) {
     const int width = std::max<int>(std::to_string(all).size(), 5);
     constexpr size_t longest = 128;
 
-    output.put("# " + std::to_string(all) + " " + profile.unit +
+    output.put("# " + std::to_string(all) + " " + printable(profile.unit.name) +
                (profile.event.empty() ? "" : " of " + printable(profile.event)) + "\n");
     output.keep(std::snprintf(output.room(longest), longest, "%*s %7s  %*s %7s  function\n", width,
                               "self", "self%", width, "total", "total%"));
@@ -67,7 +70,7 @@ void put_top(Output &output, const Profile &profile, size_t most_rows) {
 
 void put_folded(Output &output, const Profile &profile) {
     const Labels labels(profile, [](const Function &function, bool is_inlined) {
-        std::string text = printable(function.name);
+        std::string text = printable(function.name).append(function.guess_mark());
         std::ranges::replace(text, ';', ':');
         return text + (is_inlined ? "_[i]" : function.kind >= FrameKind::kernel ? "_[k]" : "");
     });

@@ -3,6 +3,7 @@
 
 import collections
 import os
+import re
 import shutil
 import subprocess
 
@@ -26,9 +27,9 @@ def test_pprof_shows_the_same_top(ksymres, perf):
          "ls", "-lR", "/proc/sys", "/etc")
     ksymres("stacks", "--to", "pprof", "-o", "profile", "perf.data")
     rows = [line.split(None, 4) for line in ksymres("stacks", "perf.data").stdout.splitlines()[2:]]
-    ours = collections.Counter((row[4].split()[0], row[0], row[2]) for row in rows)
+    ours = collections.Counter((re.sub(r" \[.*\]$", "", row[4]), row[0], row[2]) for row in rows)
     table = pprof("-top", "-nodefraction=0", "-nodecount=100000", "profile").split("cum%\n")[1]
-    rows = [line.split() for line in table.splitlines()]
+    rows = [line.split(None, 5) for line in table.splitlines()]
     assert collections.Counter((row[5], row[0], row[3]) for row in rows) == ours and len(ours) > 50
     build_id = perf("buildid-list", "-k").decode().strip()
     assert f"[kernel.kallsyms] {build_id}" in pprof("-raw", "profile")

@@ -56,12 +56,18 @@ def test_an_installed_module_that_is_gone_is_named_from_its_file(ksymres, perf):
     assert "brd_submit_bio [brd]" in then.stdout and "brd" not in then.stderr
     shell("rmmod brd && sleep 1 && modprobe loop")
     now = ksymres("stacks", "perf.data")
-    assert now.stdout == then.stdout and "brd.ko, which perf record --buildid-all" in now.stderr
+    assert "brd_" not in now.stdout and "brd.ko. perf record --buildid-all" in now.stderr
+    guessed = ksymres("stacks", "--guess", "perf.data").stdout
+    assert "brd_submit_bio [brd] ?" in guessed and guessed.replace(" ?", "") == then.stdout
 
 
 def test_a_module_whose_place_another_has_taken(ksymres, perf, one_place):
     def folded(*options):
         return ksymres("stacks", "--to", "folded", *options, "perf.data").stdout
+
+    def guessed(*options):
+        assert "fixture_ioctl" not in folded(*options)
+        return sorted(folded("--guess", *options).replace(" ?", "").splitlines())
 
     installed = Path(f"/lib/modules/{os.uname().release}")
     shell(f"mount -t tmpfs none {installed}")
@@ -77,7 +83,7 @@ def test_a_module_whose_place_another_has_taken(ksymres, perf, one_place):
     shell(f"rmmod ksymres_fixture && sleep 1 && insmod {os.environ['KSYMRES_FIXTURE_OTHER_KO']}")
     assert start_of("ksymres_fixture_other") == start
     for backend in ("module", "bpf", "kallsyms"):
-        assert folded("--backend", backend) == then
+        assert guessed("--backend", backend) == sorted(then.splitlines())
 
     (installed / "ksymres_fixture.ko").unlink()
     for backend in ("module", "bpf", "kallsyms"):
@@ -86,7 +92,7 @@ def test_a_module_whose_place_another_has_taken(ksymres, perf, one_place):
     assert folded("--snapshot", "then.ksym") == then
 
     shell(f"insmod {os.environ['KSYMRES_FIXTURE_KO']}")
-    assert start_of("ksymres_fixture") != start and folded() == then
+    assert start_of("ksymres_fixture") != start and guessed() == sorted(then.splitlines())
     shell(f"umount {installed}")
 
 
@@ -101,18 +107,16 @@ def test_a_module_with_no_recorded_build_id_is_the_load_that_perf_saw(ksymres, p
     for source in ("--backend=module", "--backend=bpf", "--backend=kallsyms",
                    "--snapshot=then.ksym"):
         result = ksymres("stacks", source, "perf.data")
-        assert "fixture_ioctl" in result.stdout and "taken to" not in result.stderr
+        assert "fixture_ioctl" in result.stdout and "--guess" not in result.stderr
 
     # To a process in this time namespace, the machine has been suspended for a day.
     result = ksymres("stacks", "perf.data", prefix="unshare --fork --time --boottime 86400".split())
-    assert "fixture_ioctl" in result.stdout
-    assert "taken to be the builds that perf saw" in result.stderr
+    assert "fixture_ioctl" not in result.stdout and "the build that perf saw" in result.stderr
 
     # What was used lately survives the first pass.
     shell("for pass in 1 2 3; do echo 2 >/proc/sys/vm/drop_caches; done")
     result = ksymres("stacks", "perf.data")
-    assert "fixture_ioctl" in result.stdout
-    assert "taken to be the builds that perf saw" in result.stderr
+    assert "fixture_ioctl" not in result.stdout and "the build that perf saw" in result.stderr
 
     perf(*"record -o perf.data --no-bpf-event -B -g -F 500 -e cpu-clock -- perl -e".split(), WORK)
     assert reload() == start
@@ -127,8 +131,8 @@ def test_only_kaslr_shows_that_a_recording_is_of_this_boot(ksymres, perf):
     shell(f"insmod {os.environ['KSYMRES_FIXTURE_KO']}")
     perf(*"record -o perf.data --no-bpf-event -B -g -F 500 -e cpu-clock -- perl -e".split(), WORK)
     result = ksymres("stacks", "perf.data")
-    assert "fixture_ioctl" in result.stdout
-    assert ("taken to be the builds" in result.stderr) == ("nokaslr" in shell("cat /proc/cmdline"))
+    assert ("fixture_ioctl" in result.stdout) == ("nokaslr" not in shell("cat /proc/cmdline"))
+    assert "fixture_ioctl" in ksymres("stacks", "--guess", "perf.data").stdout
 
 
 def test_a_module_replaced_while_perf_runs_gives_no_name_to_the_next(ksymres, perf, one_place):
@@ -140,11 +144,12 @@ def test_a_module_replaced_while_perf_runs_gives_no_name_to_the_next(ksymres, pe
          'insmod "$0" && ls /sys/module/ksymres_fixture && perl -e "$1"',
          os.environ["KSYMRES_FIXTURE_KO"], WORK)
     assert start_of("ksymres_fixture") == start
-    result = ksymres("stacks", "--to", "folded", "perf.data")
-    assert re.search(r"^dd;.*;brd_submit_bio_", result.stdout, re.M)
+    assert "brd_" not in ksymres("stacks", "perf.data").stdout
+    result = ksymres("stacks", "--to", "folded", "--guess", "perf.data")
+    assert re.search(r"^dd;.*;brd_submit_bio \?_", result.stdout, re.M)
     assert re.search(r"^perl;.*;__x64_sys_ioctl_\[k\];\[unknown\]", result.stdout, re.M)
     assert not re.search(r"^perl;.*brd", result.stdout, re.M)
-    assert "until perf stopped: brd." in result.stderr and "took the place" in result.stderr
+    assert "took the place" in result.stderr
 
 
 def test_bpf_programs_take_200_turns(ksymres, perf):

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "profile/perf/unpacker.hpp"
+#include "profile/perf/compressed_records.hpp"
 
 namespace ksr {
 
-void Unpacker::unpack(std::string_view piece, const RecordVisitor &visit) {
+void CompressedRecords::unpack(std::string_view piece, const RecordVisitor &visit) {
     if (!stream_) {
         stream_ = Decompressor::create(Compression::zstd);
         buffer_.resize(1 << 17); // twice the longest record

@@ -1,30 +1,31 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "profile/perf/assumptions.hpp"
+#include "oops/text/return_address.hpp"
 #include "profile/perf/load_times.hpp"
 #include "profile/perf/module_file.hpp"
+#include "profile/perf/reasons.hpp"
 #include "profile/readers.hpp"
 
 #include "source/history.hpp"
+
 #include <array>
-#include <set>
 #include <unordered_map>
 
 namespace ksr {
 
 // Names a recording's kernel addresses after the code that was there at the time. The recording
 // says whose an address was, and the symbols are believed only where they agree.
-class RecordedNames {
+class KernelNames {
 public:
     struct Frame {
         uint32_t location;
         bool is_named;
-        bool enters_interrupt;
+        InnerFrame as_inner = InnerFrame::ordinary;
     };
 
-    RecordedNames(const Recording &recording, const OpenSymbols &open_symbols, Profile &profile)
-        : recording_(recording), open_symbols_(open_symbols), profile_(profile) {}
+    KernelNames(const Recording &recording, const ReadOptions &options, Profile &profile)
+        : recording_(recording), options_(options), profile_(profile) {}
 
     // Every kernel address of every sample comes through here.
     Frame frame_at(uint64_t address, uint64_t time) {
@@ -34,27 +35,26 @@ public:
             if (const std::optional<Frame> frame = frame_from_history(address, time, code))
                 return *frame;
         const auto [entry, is_new] = frames_.try_emplace({address, code});
-        Known &known = entry->second;
+        CachedFrames &known = entry->second;
         if (is_new && code)
             known.unchanged_since = unchanged_since(address, *code);
-        const bool is_as_today = time > known.unchanged_since;
-        std::optional<Frame> &frame = known.frames[is_as_today];
+        const bool is_unchanged = time > known.unchanged_since;
+        std::optional<Frame> &frame = known.frames[is_unchanged];
         if (!frame)
-            frame = make_frame({address, time, is_as_today}, code);
+            frame = make_frame({address, time, is_unchanged}, code);
         return *frame;
     }
 
-    // Why some frames have no name, and what to do about it. A line for each reason.
-    std::string reasons() const;
-    const Assumptions &assumptions() const { return assumptions_; }
+    const Reasons &reasons() const { return reasons_; }
 
 private:
-    struct Question {
+    // An address in one sample.
+    struct Use {
         uint64_t address;
         uint64_t time;
-        bool is_as_today; // the code at this address seems not to have changed since then
+        bool is_unchanged; // the code at this address seems not to have changed since then
     };
-    struct Known {
+    struct CachedFrames {
         uint64_t unchanged_since = LoadTimes::never;
         std::array<std::optional<Frame>, 2> frames; // until that time, and after it
     };
@@ -72,14 +72,16 @@ private:
     uint64_t unchanged_since(uint64_t address, const LoadedCode &code);
     std::optional<Frame> frame_from_history(uint64_t address, uint64_t time,
                                             const LoadedCode *code);
-    Frame make_frame(const Question &question, const LoadedCode *code);
+    Frame make_frame(const Use &use, const LoadedCode *code);
+    bool still_has(const LoadedCode &code, uint64_t address);
+    Symbol guess(Symbol symbol, const std::string &reason, const std::string &subject);
     Symbol name_in_core(uint64_t address);
-    Symbol name_in_module(const Question &question, const LoadedCode &module);
+    Symbol name_in_module(const Use &use, const LoadedCode &module);
     Symbol name_from_file(uint64_t address, const LoadedCode &module);
     Symbol name_from_event(uint64_t address, const LoadedCode &code);
 
     const Recording &recording_;
-    const OpenSymbols &open_symbols_;
+    const ReadOptions &options_;
     Profile &profile_;
     std::optional<Symbolizer> symbols_;
     std::optional<LoadTimes> load_times_;
@@ -90,9 +92,8 @@ private:
         past_frames_;
     std::map<std::string, uint64_t> module_starts_; // now, of those with the recorded build
     std::map<const LoadedCode *, ModuleFile> module_files_;
-    std::unordered_map<Key, Known, Hash> frames_;
-    std::set<std::string> reasons_;
-    Assumptions assumptions_;
+    std::unordered_map<Key, CachedFrames, Hash> frames_;
+    Reasons reasons_;
 };
 
 } // namespace ksr

@@ -9,7 +9,7 @@
 namespace ksr {
 
 // The records that `perf record -z` compressed. They are one Zstandard stream, cut anywhere.
-class Unpacker {
+class CompressedRecords {
 public:
     // Visits the records that this piece completes.
     void unpack(std::string_view piece, const RecordVisitor &visit);
