@@ -357,8 +357,7 @@ std::unique_ptr<DebugImage> Finder::open(const std::string &path) {
             for (const std::string &folder : {folder_of(path), folder_of(path) + "/.debug",
                                               "/usr/lib/debug/" + folder_of(path)})
                 if (const std::string other = std::string(folder).append("/").append(link);
-                    (image = at(search, other)) &&
-                    (!search.build_id.empty() || crc_of(other) == crc))
+                    (image = at(search, other)) && (!search.build_id.empty() || crc_of(other) == crc))
                     return image;
         const std::string release = file->release();
         if (!search.build_id.empty() &&

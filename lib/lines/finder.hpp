@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lines/debug_image.hpp"
-#include "lines/debuginfod.hpp"
 #include "lines/lines.hpp"
+#include "lines/debuginfod.hpp"
 
 namespace ksr {
 

@@ -60,9 +60,8 @@ KernelMap read_and_cache(const Content &content, const KernelCache &cache, uint6
         if (elf && elf->is_module())
             return read_module_symbols(*elf, slide);
         // The kernel's own table comes first, since only that is sure to be what %pS searches.
-        const std::optional<StrippedKernel> own = elf && elf->has_symtab() && !bare.is_loader
-                                                      ? read_table_in_vmlinux(*elf)
-                                                      : read_stripped_kernel(bare);
+        const std::optional<StrippedKernel> own =
+            elf && elf->has_symtab() && !bare.is_loader ? read_table_in_vmlinux(*elf) : read_stripped_kernel(bare);
         kernel = own ? to_linked(*own) : read_vmlinux_symbols(*elf);
     }
     KernelMap map{.identity = std::move(kernel->identity)};
