@@ -80,6 +80,9 @@ func parseTable(text string, listed []listedModule) *table {
 				known[module] = &group{listedModule: listedModule{name: module}}
 			}
 			next := known[module]
+			if next == nil && len(listed) == 0 { // /proc/modules is hidden, so nothing shows that it stays
+				continue
+			}
 			if next == nil || next.rows != nil && next.isModule && r.kind != 'T' {
 				return nil
 			}

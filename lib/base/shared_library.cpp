@@ -20,6 +20,10 @@ bool program_is_static() {
 
 } // namespace
 
+bool SharedLibrary::can_load(const char *soname) {
+    return !program_is_static() && dlopen(soname, RTLD_LAZY);
+}
+
 SharedLibrary::SharedLibrary(const char *soname, const char *package) {
     // glibc would try, and bring in the system's C library, which need not match the program's.
     if (program_is_static())

@@ -13,6 +13,8 @@ class SharedLibrary {
 protected:
     SharedLibrary(const char *soname, const char *package);
 
+    static bool can_load(const char *soname);
+
     void *find(const char *name) const {
         void *function = dlsym(handle_, name);
         if (!function)

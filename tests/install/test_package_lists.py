@@ -19,7 +19,8 @@ def test_packages_name_every_library_that_is_opened_at_run_time():
     named = {name.decode() for name in re.findall(rb"(lib[\w-]+\.so\.[\d.]+)(?=\0)",
                                                   tool.read_bytes())}
     linked = set(re.findall(r"NEEDED +(\S+)", run("objdump", "-p", tool)))
-    owners = run("dpkg", "--search", *(f"*/{name}" for name in named - linked))
+    later = {"libfuse3.so.4"}  # the name in later releases of Debian
+    owners = run("dpkg", "--search", *(f"*/{name}" for name in named - linked - later))
     opened = {line.split(":")[0] for line in owners.splitlines()}
     lists = re.findall(r"^DLOPEN_\w+ := (.*)", (CHECKOUT / "debian/rules").read_text(), re.M)
     assert opened == set(", ".join(lists).split(", "))

@@ -21,7 +21,7 @@ struct Fuse : SharedLibrary {
 
     // Version 3.17 changed the name, and kept these functions as they were.
     static const char *soname() {
-        return dlopen("libfuse3.so.3", RTLD_LAZY) ? "libfuse3.so.3" : "libfuse3.so.4";
+        return can_load("libfuse3.so.3") ? "libfuse3.so.3" : "libfuse3.so.4";
     }
 
     // Newer headers make a macro of this name.
