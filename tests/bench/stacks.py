@@ -19,6 +19,17 @@ SAMPLE, FINISHED_ROUND = 9, 68
 # Files, pipes, page faults and new processes.
 WORK = "while :; do ls -lR /usr/include /proc/sys; tar c /usr/include | cksum; " \
        "for i in $(seq 100); do /bin/true; done; done >/dev/null 2>&1"
+# Deep stacks of C++ functions, where each frame needs a look-up in a mapping and in a file.
+PROGRAM = """
+#include <map>
+#include <regex>
+int main() {
+    std::map<std::string, int> seen;
+    for (unsigned i = 0;; ++i)
+        seen[std::to_string(i % 5000)] += std::regex_search("a" + std::to_string(i),
+                                                            std::regex("(a|b)[0-9]*7+"));
+}
+"""
 
 
 def output_of(*argv: str | Path) -> str:
@@ -30,12 +41,12 @@ def describe(*arguments: str | Path) -> str:
     return f"{sum(counts):,} samples, {len(counts):,} stacks"
 
 
-def record_here(path: Path, samples: int) -> None:
+def record_here(path: Path, samples: int, beside: str = WORK) -> None:
     """The rate of samples varies with the load and the caches, but their size does not."""
     def record(*limit: str, seconds: int) -> None:
         # perf stops its command at the limit, and would then end by the same signal.
         output_of(*"perf record -N -g -F max -m 4096 -e cpu-clock -o".split(), path, *limit, "--",
-                  "sh", "-c", f"timeout {seconds} sh -c '{WORK} & {WORK}' & "
+                  "sh", "-c", f"timeout {seconds} sh -c '{beside} & {WORK}' & "
                               "trap 'kill $!' TERM; wait; true")
 
     record(seconds=2)
@@ -73,7 +84,7 @@ def compare(case: str, arguments: list[str | Path], script: list[str | Path], ta
     print_memory("the same, peak memory", ours.peak_memory(), "`perf script`", peer_memory)
 
 
-def main(samples: int = 4_000_000) -> None:
+def main(samples: int = 2_000_000) -> None:
     debug = output_of("tests/vm/kernel", "6.1", "dbg").strip()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         folder, data = Path(name), Path(name, "perf.data")
@@ -86,6 +97,10 @@ def main(samples: int = 4_000_000) -> None:
         print_header("From perf.data to folded stacks, CPU time")
         record_here(data, samples)
         compare("recorded here", [data], ["-i", data], 10)
+        subprocess.run(["g++", "-O0", "-x", "c++", "-", "-o", folder / "regex"], check=True,
+                       input=PROGRAM.encode())
+        record_here(data, samples // 16, beside=f"{folder}/regex")
+        compare("C, C++ and kernel", [data], ["-i", data], 5)
         repeat((folder / "piped").read_bytes(), data, samples)
         compare("with inlined calls, indexed; a guest's recording, repeated",
                 ["--lines", "--index", "--debug-dir", debug, "--snapshot", folder / "guest.ksym",

@@ -21,7 +21,7 @@ stacks-nokaslr: all
 	tests/vm/run --writable $(RESULTS) --one-thread --append nokaslr -- $(STACKS_PYTEST) \
 		tests/guest/slow/test_stacks_live.py -k kaslr
 
-bench-stacks: ## measure ksymres stacks beside perf script [SAMPLES=4000000]
+bench-stacks: ## measure ksymres stacks beside perf script [SAMPLES=2000000]
 	@tools/scripts/need-packages $(BUILD_PACKAGES) $(VM_PACKAGES) linux-perf time
 	@$(MAKE) -s all
 	@$(PYTHON) -B tests/bench/stacks.py $(SAMPLES)
