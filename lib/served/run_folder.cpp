@@ -24,11 +24,27 @@ std::string unfinished_name(std::string_view name) {
     return std::string(name) + ".new";
 }
 
+void require_root() {
+    if (geteuid() != 0)
+        throw Error(EPERM, "the copies in " + run_folder_path + " are for root alone");
+}
+
+void require_room(const Fd &folder) {
+    constexpr size_t room = 64 << 20;
+    if (!fits_size_limit(room))
+        throw Error(EFBIG, "the size of files is limited (ulimit -f)");
+    struct statvfs space {};
+    if (fstatvfs(folder.get(), &space) != 0 || (space.f_flag & ST_RDONLY))
+        throw Error(EROFS, run_folder_path + " is read-only");
+    // A ramfs has no size.
+    if (space.f_blocks != 0 && space.f_bavail * space.f_frsize < room)
+        throw Error(ENOSPC, "/run has less than " + describe_size(room) + " free");
+}
+
 } // namespace
 
 RunFolder::RunFolder() {
-    if (geteuid() != 0)
-        throw Error(EPERM, "the copies in " + run_folder_path + " are for root alone");
+    require_root();
     folder_ = open_run_folder();
     if (!folder_ && errno == ENOENT &&
         (mkdir(run_folder_path.c_str(), S_IRWXU) == 0 || errno == EEXIST))
@@ -38,6 +54,12 @@ RunFolder::RunFolder() {
         throw_errno("cannot use " + run_folder_path, code);
     if (status.st_uid != 0 || (status.st_mode & (S_IRWXG | S_IRWXO)) != 0)
         throw Error(EPERM, run_folder_path + " is open to others than root; remove it");
+}
+
+void RunFolder::require_usable() {
+    require_root();
+    const Fd folder = open_run_folder();
+    folder ? require_room(folder) : require_room(open_for_reading("/run"));
 }
 
 void RunFolder::remove_all_but(std::string_view kept) {
@@ -52,15 +74,7 @@ std::string RunFolder::path_of(std::string_view name) {
 }
 
 void RunFolder::begin_writing() const {
-    constexpr size_t room = 64 << 20;
-    if (!fits_size_limit(room))
-        throw Error(EFBIG, "the size of files is limited (ulimit -f)");
-    struct statvfs space {};
-    if (fstatvfs(folder_.get(), &space) != 0 || (space.f_flag & ST_RDONLY))
-        throw Error(EROFS, run_folder_path + " is read-only");
-    // A ramfs has no size.
-    if (space.f_blocks != 0 && space.f_bavail * space.f_frsize < room)
-        throw Error(ENOSPC, "/run has less than " + describe_size(room) + " free");
+    require_room(folder_);
     if (flock(folder_.get(), LOCK_EX | LOCK_NB) != 0)
         throw Error(EBUSY, "another process was writing a copy");
 }

@@ -14,6 +14,9 @@ public:
     // Makes it if need be. Throws if the caller is not root, or if anyone else could get in.
     RunFolder();
 
+    // Throws what making it and writing in it would, but changes nothing.
+    static void require_usable();
+
     // Does nothing unless the caller may. Spares the files whose names start with `kept` and a dot.
     static void remove_all_but(std::string_view kept);
 

@@ -18,17 +18,9 @@ def preloads(ksymres):
     return Path(ksymres.path).resolve().parent.parent / "lib/ksymres"
 
 
-@pytest.fixture(scope="module")
-def warm_cache(ksymres, kernel_addresses, mount_namespace, tmp_path_factory):
-    """A copy needs CAP_SYS_ADMIN, as a mount namespace does."""
-    setting = f"KSYMRES_CACHE_DIR={tmp_path_factory.mktemp('cache')}"
-    ksymres("run", "cat", "/proc/kallsyms", prefix=("env", setting))
-    return setting.split("=", 1)
-
-
 @pytest.fixture
-def served(warm_cache, monkeypatch):
-    monkeypatch.setenv(*warm_cache)
+def served(kernel_addresses, mount_namespace):
+    """A copy needs root and eBPF, which whoever has a mount namespace is likely to have."""
 
 
 def python(ksymres, script, *options):
@@ -96,23 +88,42 @@ def test_needs_a_tool(ksymres):
     assert "expected [--] TOOL" in ksymres("run", "--stats", status=2).stderr
 
 
-def test_says_that_a_static_program_is_out_of_reach(ksymres, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def no_mounts():
+    """Only a guest's tests may mount over /proc."""
+    return (shutil.which("setpriv"), "--bounding-set=-sys_admin") if os.geteuid() == 0 else ()
+
+
+def test_says_that_a_static_program_is_out_of_reach(ksymres, no_mounts, tmp_path, monkeypatch):
     subprocess.run(["gcc", "-static", "-xc", "-", "-o", tmp_path / "static"], check=True,
                    input=b"int main(void) { return 7; }")
     (tmp_path / "script").write_text(f"#!{tmp_path}/static -x\n")
     (tmp_path / "script").chmod(0o755)
     monkeypatch.setenv("PATH", f"/nowhere:{tmp_path}")
     for name in ("static", "script"):
-        assert f"{tmp_path}/static is statically linked" in ksymres("run", name, status=7).stderr
+        result = ksymres("run", name, status=7, prefix=no_mounts)
+        assert f"{tmp_path}/static is statically linked" in result.stderr
+    through_shell = ("/bin/sh", "-c", "true;static -x")
+    assert ksymres("run", *through_shell, status=7, prefix=no_mounts).stderr == ""
+    assert "static is statically linked, and no files were mounted for it: mounting them needs" in \
+        ksymres("run", "--stats", *through_shell, status=7, prefix=no_mounts).stderr
 
 
-def test_says_that_a_setuid_program_is_out_of_reach(ksymres, tmp_path):
+def test_knows_a_go_program_that_uses_libc(ksymres, no_mounts, tmp_path):
+    subprocess.run(["gcc", "-s", "-xc", "-", "-o", tmp_path / "agent"], check=True,
+                   input=b'__attribute__((section(".go.buildinfo"))) int info; int main() {}')
+    assert ksymres("run", tmp_path / "agent", prefix=no_mounts).stderr == ""
+    assert "is written in Go" in ksymres("run", "--stats", tmp_path / "agent",
+                                         prefix=no_mounts).stderr
+
+
+def test_says_that_a_setuid_program_is_out_of_reach(ksymres, no_mounts, tmp_path):
     if os.geteuid() != 0:
         pytest.skip("only root can give a file away")
     program = shutil.copy("/bin/true", tmp_path)
     os.chown(program, 65534, -1)
     os.chmod(program, 0o4755)
-    assert f"{program} is setuid" in ksymres("run", program).stderr
+    assert f"{program} is setuid" in ksymres("run", program, prefix=no_mounts).stderr
 
 
 @pytest.mark.parametrize("folder, has_hooks, warning", [
@@ -180,9 +191,10 @@ def check(opener, inheritable):
         os.close(lowest)
         fd = opener()
         assert fd == lowest and os.get_inheritable(fd) == inheritable
-        if "memfd:kallsyms" in os.readlink(f"/proc/self/fd/{fd}"):
+        if "/run/ksymres/" in os.readlink(f"/proc/self/fd/{fd}"):
             assert os.fstat(fd).st_mode == 0o100400
             return os.read(fd, 1 << 26)
+        os.close(fd)
 
 texts = [check(lambda: libc[name](path, 0), True)
          for name in ("open", "open64", "__open_2", "__open64_2")]
@@ -228,22 +240,23 @@ print(wrong)
     assert int(result.stderr.split("opens of /proc/kallsyms: ")[1].split()[0]) > 20
 
 
-def test_a_tool_may_close_and_reuse_every_descriptor(ksymres, served):
+def test_a_copy_leaves_no_descriptor_in_the_tool(ksymres, served):
     result = python(ksymres, """
 import os
-first = [open("/proc/kallsyms").readline() for _ in range(2)]
-for fd in range(3, 256):
-    os.dup2(1, fd)
-print([open("/proc/kallsyms").readline() for _ in range(2)] == first,
-      all(os.path.sameopenfile(fd, 1) for fd in range(3, 256)))
+before = os.listdir("/proc/self/fd")
+open("/proc/kallsyms").close()
+print(os.listdir("/proc/self/fd") == before)
 """)
-    assert result.stdout == "True True\n"
+    assert result.stdout == "True
+"
 
 
 @pytest.mark.parametrize("prefix, options, reason", [
     ((), ["--real-kallsyms"], "--real-kallsyms was given"),
-    (("prlimit", "--fsize=100000"), [], "ulimit -f"),
-    (("setpriv", "--bounding-set=-sys_admin"), [], "CAP_SYS_ADMIN")])
+    (("unshare", "-m", "sh", "-c", 'mount -t tmpfs none /run; ulimit -f 100; "$@"', "sh"), [],
+     "ulimit -f"),
+    ((), ["--backend", "kallsyms"], "--backend rules it out"),
+    (("setpriv", "--bounding-set=-sys_admin,-bpf"), [], "CAP_BPF")])
 def test_what_cannot_be_served_gets_the_real_file(ksymres, served, prefix, options, reason):
     result = ksymres("run", "--stats", *options, "cat", "/proc/kallsyms", prefix=prefix)
     assert core_lines(result.stdout) == core_lines(Path("/proc/kallsyms").read_text())

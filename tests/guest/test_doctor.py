@@ -165,3 +165,14 @@ def test_abi_mismatch(doctor, fault):
     records = doctor(["strace", "-o/dev/null", "--trace=ioctl", f"--inject=ioctl:{fault}"])
     assert (causes(records), chosen(records)) == ({"module": "abi-mismatch"}, ["bpf"])
     assert "modprobe -r ksymres" in cure(records)
+
+
+def test_says_which_tracers_would_gain(doctor, ksymres):
+    def tracers(prefix=()):
+        return {each["name"]: each for record in doctor(prefix).values()
+                for each in record["tracers"]}
+
+    assert tracers()["bpftrace"]["how"] == "/proc/kallsyms, ftrace's lists, names of addresses"
+    assert "sudo ksymres wrap bpftrace perf" in ksymres("doctor").stdout
+    perf = tracers(after("mount -t tmpfs -o ro none /run"))["perf"]
+    assert not perf["gains"] and "read-only" in perf["how"]

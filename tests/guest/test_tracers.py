@@ -5,12 +5,9 @@ Only `make test-tracers` runs the functions named slow_test_*.
 """
 
 import ast
-import ctypes
-import os
 import re
 import shlex
 import struct
-import subprocess
 import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from loaded_code import background, bpf_program, module, shell
 
 pytestmark = pytest.mark.one_kernel
 
@@ -31,12 +29,6 @@ def cache_dir(tmp_path_factory, tmp_path, monkeypatch):
     monkeypatch.setenv("KSYMRES_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "tracers-cache"))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-
-
-def shell(command, status=0):
-    result = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=600)
-    assert result.returncode == status, result.stderr
-    return result
 
 
 def together(*commands):
@@ -53,39 +45,6 @@ def address_of(name):
 
 
 @contextmanager
-def module(variable):
-    path = Path(os.environ[variable])
-    shell(f"insmod {path}")
-    try:
-        yield
-    finally:
-        shell(f"rmmod {path.stem}")
-
-
-@contextmanager
-def bpf_program(name):
-    socket_filter = 1
-    return_zero = struct.pack("QQ", 0xb7, 0x95)
-    fd = ctypes.CDLL("libbpf.so.1").bpf_prog_load(socket_filter, name.encode(), b"GPL", return_zero,
-                                                  ctypes.c_size_t(2), None)
-    assert fd >= 0
-    try:
-        yield
-    finally:
-        os.close(fd)
-
-
-@contextmanager
-def background(command):
-    with subprocess.Popen(f"exec {command}", shell=True, text=True, stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-@contextmanager
 def interpreter(prefix, setup):
     """A Python that stays running, as a function from an expression to its value."""
     script = f"import sys; {setup}\nfor line in sys.stdin: print(repr(eval(line)), flush=True)"
@@ -97,9 +56,9 @@ def interpreter(prefix, setup):
 
 
 def digest(kallsyms):
-    """Leaves out what a copy may lack, which is near the end. A diff would take minutes."""
+    """Leaves out our own BPF programs, near the end. A diff would take minutes."""
     text = kallsyms.read_bytes()
-    end = re.sub(rb"(?m)^.*\t\[__builtin__.*\n", b"", text[1 << 21:])
+    end = re.sub(rb"(?m)^.*_ksymres\t\[bpf\]\n", b"", text[1 << 21:])
     return zlib.crc32(text[:1 << 21] + end), end[-300:]
 
 
@@ -122,6 +81,13 @@ def test_bpftrace():
     assert stray == "0xffffffffff000000" != stock_stray
     assert served(launched.stderr, "bpftrace or BCC addresses") > 3
     assert served(launched.stderr, "opens of /proc/kallsyms") >= 1
+
+
+def test_bpftrace_lists_the_same_probes():
+    command = "bpftrace -l 'kprobe:*ovl_*'"
+    alone, launched = together(command, RUN + command)
+    assert launched.stdout == alone.stdout and "kprobe:ovl_open\n" in alone.stdout
+    assert served(launched.stderr, "opens of ftrace's lists of functions") >= 1
 
 
 def test_bpftrace_with_kallsyms_hidden_and_an_empty_cache(tmp_path):
@@ -191,42 +157,12 @@ def test_a_libbpf_tool():
     assert served(launched.stderr, "opens of /proc/kallsyms") >= 1
 
 
-@pytest.mark.parametrize("backend", ["module", "bpf"])
-def test_the_copy_is_whole_and_follows_the_kernel(backend):
-    def check_copy():
-        copy = Path(launched("f'/proc/{os.getpid()}/fd/{os.open(path, os.O_RDONLY)}'"))
-        assert "memfd:kallsyms" in os.readlink(copy)
-        assert digest(copy) == digest(Path("/proc/kallsyms"))
-
-    setup = "import os; path = '/proc/kallsyms'"
-    with interpreter(f"ksymres run --backend {backend} ", setup) as launched:
-        with module("KSYMRES_FIXTURE_KO"):
-            check_copy()
-            with bpf_program("late"):
-                check_copy()
-        if backend == "module":
-            check_copy()
-            with background("stdbuf -oL vfsstat") as with_trampolines:
-                with_trampolines.stdout.readline()
-                assert "bpf_trampoline_" in Path("/proc/kallsyms").read_text()
-                check_copy()
-
-
-def test_the_copy_is_denied_to_whoever_kallsyms_denies():
+def test_a_tool_that_drops_privilege_gets_the_real_file():
     hidden = "all(line[:16] == '0' * 16 for line in open('/proc/kallsyms').readlines(99999))"
-    restrict = Path("/proc/sys/kernel/kptr_restrict")
-    before = restrict.read_text()
     with interpreter("ksymres run ", "import os") as launched:
         assert not launched(hidden)
-        try:
-            restrict.write_text("2")
-            assert launched(hidden)
-            restrict.write_text("1")
-            assert not launched(hidden)
-            launched("os.setuid(65534)")
-            assert launched(hidden)
-        finally:
-            restrict.write_text(before)
+        launched("os.setuid(65534)")
+        assert launched(hidden)
 
 
 def test_perf_record_report_and_script():

@@ -6,6 +6,7 @@
 #include "ksymres/command.hpp"
 #include "ksymres/doctor/diagnosis.hpp"
 #include "ksymres/doctor/host_facts.hpp"
+#include "ksymres/doctor/tracers.hpp"
 #include "live/ebpf/copying_backend.hpp"
 
 namespace ksr::tool {
@@ -66,7 +67,13 @@ void put_record(Output &output, const Verdict &verdict) {
         json.field("cure", cure.empty() ? nullptr : cure.c_str()).end_object();
     }
     json.end_array().field("note", verdict.note.empty() ? nullptr : verdict.note.c_str());
-    json.end_object().end_line();
+    json.key("tracers").begin_array();
+    if (verdict.chosen)
+        for (const auto &[name, path, wrapped, gains, how] : installed_tracers()) {
+            json.begin_object().field("name", name).field("path", path).field("wrapped", wrapped);
+            json.field("gains", gains).field("how", how).end_object();
+        }
+    json.end_array().end_object().end_line();
 }
 
 void put_text(Output &output, const Verdict &verdict) {
@@ -87,6 +94,24 @@ void put_text(Output &output, const Verdict &verdict) {
         if (!problem.cure.empty())
             put_line("    $ " + problem.cure);
     }
+}
+
+void put_tracers(Output &output) {
+    const std::vector<InstalledTracer> tracers = installed_tracers();
+    if (!tracers.empty())
+        output.put('\n');
+    std::string to_wrap;
+    for (const InstalledTracer &tracer : tracers) {
+        std::string line = tracer.name + ' ';
+        line.resize(std::max<size_t>(line.size(), 16), ' ');
+        line += !tracer.gains ? "would not gain: " : tracer.wrapped ? "gains: " : "would gain: ";
+        output.put_printable(line + tracer.how);
+        output.put('\n');
+        if (tracer.gains && !tracer.wrapped)
+            to_wrap += ' ' + tracer.name;
+    }
+    if (!to_wrap.empty())
+        output.put("    $ sudo ksymres wrap" + to_wrap + '\n');
 }
 
 class Doctor final : public Command {
@@ -114,6 +139,8 @@ Examples:
             any_works |= verdict.problems.empty();
             (json_ ? put_record : put_text)(output, verdict);
         }
+        if (!json_ && any_works)
+            put_tracers(output);
         return any_works ? exit_ok : exit_no_source;
     }
 
@@ -122,7 +149,7 @@ private:
 };
 
 const Registration<Doctor>
-    doctor_command("doctor", "Tells which backends work here, and how to cure the rest");
+    doctor_command("doctor", "Tells which backends work here, and which tracers would gain");
 
 } // namespace
 } // namespace ksr::tool
