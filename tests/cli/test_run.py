@@ -247,8 +247,7 @@ before = os.listdir("/proc/self/fd")
 open("/proc/kallsyms").close()
 print(os.listdir("/proc/self/fd") == before)
 """)
-    assert result.stdout == "True
-"
+    assert result.stdout == "True\n"
 
 
 @pytest.mark.parametrize("prefix, options, reason", [

@@ -228,7 +228,7 @@ def test_the_host_gets_the_tools_mounts_and_nothing_else(propagation):
 mkdir pinned; cat /proc/self/mountinfo >before
 ksymres run {BUSYBOX} sh -c '{BUSYBOX} mount -t bpf bpf pinned; touch ready; exec sleep 600' &
 until [ -e ready ]; do sleep 0.05; done
-stat -fc %T pinned; stat -Lfc %T /dev/stdin <{KALLSYMS}; grep -c ksymres /proc/self/mountinfo
+stat -fc %T pinned; stat -Lfc %T /dev/stdin <{KALLSYMS}; grep -c ldisc /proc/self/mountinfo
 umount pinned; kill -9 $!; wait
 while pgrep -r S,R -x ksymres-files >/dev/null; do sleep 0.05; done
 cmp before /proc/self/mountinfo
