@@ -5,13 +5,9 @@
 #include "kernel/ftrace_records.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace ksr {
 namespace {
-
-// Followed by the distance from the symbol before.
-constexpr std::string_view invalid_record_name = "__ftrace_invalid_address___";
 
 class FtraceLines {
 public:
@@ -92,21 +88,6 @@ void write_ftrace_list(TextWriter &text, RunningKernel &kernel, const ModuleSet 
         });
         first = last;
     }
-}
-
-bool has_lines_of_other_modules(std::string_view text, const ModuleSet &set) {
-    std::unordered_set<std::string_view> names;
-    for (const ModuleSet::Entry &module : set.modules)
-        names.insert(module.name);
-    // A module's records are listed before its symbols are, with no name and no distance.
-    while (!text.empty()) {
-        std::string_view line = take_until(text, '\n');
-        if (words::skip_back(line, "]")
-                ? !names.contains(line.substr(line.rfind('[') + 1))
-                : words::skip_back(line, "0") && line.ends_with(invalid_record_name))
-            return true;
-    }
-    return false;
 }
 
 } // namespace ksr

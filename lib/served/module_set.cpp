@@ -40,6 +40,11 @@ ModuleSet ModuleSet::read() {
     return set;
 }
 
+void ModuleSet::require_unchanged() const {
+    if (read().state != state)
+        throw ModulesChanging();
+}
+
 void ModuleSet::require_settled() const {
     for (const Entry &module : modules)
         if (!module_has_settled(module.name))

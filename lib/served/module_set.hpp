@@ -19,7 +19,6 @@ struct ModuleSet {
     struct Entry {
         std::string name;
         uint64_t key; // differs between two loads of a module, even at one address
-        bool operator==(const Entry &) const = default;
     };
 
     std::vector<Entry> modules; // newest first
@@ -29,10 +28,9 @@ struct ModuleSet {
     // Throws ModulesChanging unless all are live, and ENOENT without /sys.
     static ModuleSet read();
 
+    void require_unchanged() const;
     // A module is shown as live a moment before it drops its init sections.
     void require_settled() const;
-
-    bool operator==(const ModuleSet &) const = default;
 };
 
 } // namespace ksr

@@ -6,24 +6,10 @@
 #include "base/words.hpp"
 #include "served/ftrace_text.hpp"
 #include "served/kallsyms_text.hpp"
+#include "served/real_reading.hpp"
 
 namespace ksr {
 namespace {
-
-// The kernel gives at most a page for each call.
-std::string read_start(int file, size_t size) {
-    std::string text;
-    for (std::array<char, page_size> page; text.size() < size;) {
-        const ssize_t count = pread(file, page.data(), std::min(page.size(), size - text.size()),
-                                    static_cast<off_t>(text.size()));
-        if (count < 0 && errno != EINTR)
-            throw_errno("cannot read the real file");
-        if (count == 0)
-            break;
-        text.append(page.data(), std::max<ssize_t>(count, 0));
-    }
-    return text;
-}
 
 // If the kernel hides addresses from the opener, every line starts with zeros.
 bool shows_addresses(int kallsyms) {
@@ -41,13 +27,14 @@ void compare_starts(const TextWriter &text, int real) {
         throw Error(ENOTSUP, "this kernel writes the file in a form that ksymres does not know");
 }
 
-Fd commit_if_unchanged(TextWriter &text, uint64_t state, const ModuleSet &modules) {
-    if (ModuleSet::read() != modules)
-        throw ModulesChanging();
-    return text.commit(state);
+// These say nothing of what the kernel allows, so no other way is tried.
+bool is_passing(const Error &error) {
+    const int code = error.code();
+    return code == EAGAIN || code == EFAULT || code == EBUSY || code == ENOSPC || code == EROFS ||
+           code == EFBIG;
 }
 
-Fd open_kallsyms(const RunFolder &folder, int real) {
+Fd build_kallsyms(const RunFolder &folder, int real) {
     const ModuleSet modules = ModuleSet::read();
     RunningKernel kernel(folder);
     const std::string tail = kernel.layout().kallsyms_tail.read(kernel.copier());
@@ -60,7 +47,24 @@ Fd open_kallsyms(const RunFolder &folder, int real) {
     write_kallsyms(text, kernel, modules, tail);
     if (!cached.piece(modules.core_key))
         compare_starts(text, real);
-    return commit_if_unchanged(text, state, modules);
+    modules.require_unchanged();
+    return text.commit(state);
+}
+
+Fd open_kallsyms(const RunFolder &folder, int real, bool may_use_ebpf) {
+    // Each try loads eBPF programs, which would itself outdate a real reading.
+    static const Error *no_ebpf = nullptr;
+    try {
+        if (!no_ebpf && !may_use_ebpf)
+            throw Error(ENOTSUP, "--backend rules out eBPF");
+        if (!no_ebpf)
+            return build_kallsyms(folder, real);
+    } catch (const Error &error) {
+        if (is_passing(error))
+            throw;
+        no_ebpf = new Error(error);
+    }
+    return keep_kallsyms_reading(folder, real, *no_ebpf);
 }
 
 Fd open_ftrace_list(const RunFolder &folder, ServedFile file, int real, bool may_use_ebpf) {
@@ -75,20 +79,14 @@ Fd open_ftrace_list(const RunFolder &folder, ServedFile file, int real, bool may
             write_ftrace_list(text, kernel, modules, file == ServedFile::function_addresses);
             if (!cached.piece(modules.core_key))
                 compare_starts(text, real);
-            return commit_if_unchanged(text, modules.state, modules);
+            modules.require_unchanged();
+            return text.commit(modules.state);
         }
     } catch (const Error &error) {
-        if (error.code() == EAGAIN || error.code() == EFAULT) // the modules are changing
+        if (is_passing(error))
             throw;
-        // One real reading serves as well, for as long as the modules stay.
     }
-    TextWriter text(cached);
-    modules.require_settled();
-    const std::string reading = read_start(real, SIZE_MAX);
-    if (has_lines_of_other_modules(reading, modules))
-        throw ModulesChanging();
-    text.add(0, [&](Output &output) { output.put(reading); });
-    return commit_if_unchanged(text, modules.state, modules);
+    return keep_ftrace_reading(cached, real, modules);
 }
 
 } // namespace
@@ -102,9 +100,7 @@ Fd open_copy(ServedFile file, int real, bool may_use_ebpf) try {
             RunFolder::remove_all_but(name_of(ServedFile::functions));
         throw Error(EPERM, "it shows this process no addresses");
     }
-    if (!may_use_ebpf)
-        throw Error(ENOTSUP, "only eBPF can show that a copy is true, and --backend rules it out");
-    return open_kallsyms(RunFolder(), real);
+    return open_kallsyms(RunFolder(), real, may_use_ebpf);
 } catch (const TornRead &) {
     throw Error(EAGAIN, "code was being loaded or unloaded");
 }

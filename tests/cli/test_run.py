@@ -20,7 +20,7 @@ def preloads(ksymres):
 
 @pytest.fixture
 def served(kernel_addresses, mount_namespace):
-    """A copy needs root and eBPF, which whoever has a mount namespace is likely to have."""
+    """A copy needs root with CAP_SYS_ADMIN, as a mount namespace does."""
 
 
 def python(ksymres, script, *options):
@@ -244,7 +244,8 @@ def test_a_copy_leaves_no_descriptor_in_the_tool(ksymres, served):
     result = python(ksymres, """
 import os
 before = os.listdir("/proc/self/fd")
-open("/proc/kallsyms").close()
+for _ in range(3):
+    open("/proc/kallsyms").close()
 print(os.listdir("/proc/self/fd") == before)
 """)
     assert result.stdout == "True\n"
@@ -254,8 +255,7 @@ print(os.listdir("/proc/self/fd") == before)
     ((), ["--real-kallsyms"], "--real-kallsyms was given"),
     (("unshare", "-m", "sh", "-c", 'mount -t tmpfs none /run; ulimit -f 100; "$@"', "sh"), [],
      "ulimit -f"),
-    ((), ["--backend", "kallsyms"], "--backend rules it out"),
-    (("setpriv", "--bounding-set=-sys_admin,-bpf"), [], "CAP_BPF")])
+    ((), ["--backend", "kallsyms"], "--backend rules out eBPF")])
 def test_what_cannot_be_served_gets_the_real_file(ksymres, served, prefix, options, reason):
     result = ksymres("run", "--stats", *options, "cat", "/proc/kallsyms", prefix=prefix)
     assert core_lines(result.stdout) == core_lines(Path("/proc/kallsyms").read_text())

@@ -110,7 +110,27 @@ def test_without_ebpf_one_real_reading_is_kept_while_it_holds():
     assert (CACHE / FUNCTIONS.name).stat().st_mtime_ns == first
     with module("KSYMRES_FIXTURE_OTHER_KO"):
         check(FUNCTIONS, readers=["cat"], prefix=no_ebpf)
-    assert "0 served" in shell(f"{no_ebpf} ksymres run --stats head -1 {KALLSYMS}").stderr
+
+
+@one_kernel
+def test_without_ebpf_a_reading_of_kallsyms_holds_until_any_code_changes():
+    script = ("import os, shutil, sys\n"
+              "for line in sys.stdin:\n"
+              f"    files = [open('{KALLSYMS}', 'rb') for _ in range(3)]\n"
+              "    shutil.copyfileobj(files[-1], open('copy', 'wb', 0))\n"
+              "    print(os.fstat(files[-1].fileno()).st_size, flush=True)")
+    with background(f"ksymres run --backend kallsyms python3 -Sc {shlex.quote(script)}") as tool:
+        def compare():
+            save_real(KALLSYMS)
+            print(file=tool.stdin, flush=True)
+            assert int(tool.stdout.readline()) > 0
+            shell("cmp real copy")
+
+        compare()
+        with probes():
+            compare()
+            with bpf_program("late"):
+                compare()
 
 
 @one_kernel

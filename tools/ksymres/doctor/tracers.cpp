@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/doctor/tracers.hpp"
 
+#include "host/bpf_programs.hpp"
 #include "kernel/btf.hpp"
 #include "ksymres/doctor/host_facts.hpp"
 #include "live/ebpf/memory.hpp"
@@ -17,22 +18,23 @@ namespace {
 struct KnownTracer {
     const char *name;
     bool reads_ftrace_list; // all of them read /proc/kallsyms
+    bool reopens_kallsyms;  // often enough to gain from one real reading
     bool calls_hooks;       // it names addresses through BCC or libtraceevent
 };
 
 // One tool stands for each of the collections of BCC and libbpf-tools.
-constexpr std::array<KnownTracer, 12> known_tracers{{{"bpftrace", true, true},
-                                                     {"perf", false, false},
-                                                     {"trace-cmd", false, true},
-                                                     {"funccount-bpfcc", true, true},
-                                                     {"funccount", true, true},
-                                                     {"offcputime", false, false},
-                                                     {"pwru", true, false},
-                                                     {"retsnoop", true, false},
-                                                     {"tetragon", true, false},
-                                                     {"tracee", false, false},
-                                                     {"ig", false, false},
-                                                     {"parca-agent", false, false}}};
+constexpr std::array<KnownTracer, 12> known_tracers{{{"bpftrace", true, false, true},
+                                                     {"perf", false, true, false},
+                                                     {"trace-cmd", false, false, true},
+                                                     {"funccount-bpfcc", true, false, true},
+                                                     {"funccount", true, false, true},
+                                                     {"offcputime", false, false, false},
+                                                     {"pwru", true, false, false},
+                                                     {"retsnoop", true, false, false},
+                                                     {"tetragon", true, false, false},
+                                                     {"tracee", false, false, false},
+                                                     {"ig", false, false, false},
+                                                     {"parca-agent", false, false, false}}};
 
 // Empty if the action succeeds.
 template <class Action>
@@ -74,7 +76,9 @@ std::vector<InstalledTracer> installed_tracers() {
             if (is_served && no_mount.empty())
                 tracer.how.append(std::exchange(tracer.gains, true) ? ", " : "").append(what);
         };
-        add(no_kallsyms.empty(), "/proc/kallsyms");
+        add(no_kallsyms.empty() ||
+                (known.reopens_kallsyms && no_copies.empty() && may_list_bpf_programs()),
+            "/proc/kallsyms");
         add(known.reads_ftrace_list && no_copies.empty() && has_ftrace_list(), "ftrace's lists");
         add(known.calls_hooks && resolves && !obstacle, "names of addresses");
         if (!tracer.gains)
