@@ -127,6 +127,16 @@ def test_only_what_was_searched_is_ruled_out(ksymres, tmp_path):
     assert "init memory" in init["description"]
 
 
+def test_a_guess_is_given_only_on_request(ksymres, tmp_path):
+    (tmp_path / "kallsyms").write_text(
+        "ffffffff81000000 T _stext\nffffffff81000100 T _etext\n"
+        "ffffffffc0200000 t bpf_trampoline_1\t[bpf]\nffffffffc0208000 t bpf_trampoline_2\t[bpf]\n")
+    question = "--kallsyms", tmp_path / "kallsyms", "ffffffffc0200040"
+    assert explain(ksymres, *question, status=1)[0]["kind"] == "unknown"
+    answer, = explain(ksymres, *question, "--guess")
+    assert answer["guessed"] and answer["description"].endswith(" ?")
+
+
 def test_text_and_exit_statuses(ksymres):
     arm = "explain", "--machine", "aarch64"
     assert ksymres(*arm, "0", "-12").stdout == (

@@ -269,13 +269,20 @@ FAULTS = {
 def test_the_cause_comes_first_and_plain_numbers_are_left_out(ksymres, machine):
     text, cause, registers = FAULTS[machine]
     lines = added(ksymres, text)
-    assert lines[0] == "cause: an access in zed+0x40 [zed] " + cause
+    assert lines[0] == "cause: a bad access in zed+0x40 [zed] " + cause
     assert re.findall(r"^(R\w\w|x\d+): ", "\n".join(lines), re.MULTILINE) == registers
 
 
 def test_a_register_that_does_not_give_the_address_is_not_blamed(ksymres):
     text = [line.replace("R08: 00000", "R08: 00001") for line in FAULTS["x86-64"][0]]
     assert added(ksymres, text)[0] == "address: NULL + 0x18"
+
+
+def test_without_code_the_cause_blames_no_register(ksymres):
+    text = [line for line in FAULTS["x86-64"][0] if not line.startswith("Code")]
+    lines = added(ksymres, text)
+    assert lines[:2] == ["cause: a bad access in zed+0x40 [zed]", "address: NULL + 0x18"]
+    assert "R08: NULL" in lines and not any(line.startswith("RBX") for line in lines)
 
 
 def test_a_report_may_lie_across_two_blocks(ksymres, tmp_path):
@@ -290,7 +297,7 @@ def test_cr4_shows_the_paging_mode(ksymres, cr4, words):
     lines = added(ksymres, ["BUG: unable to handle page fault for address: ff11000004a1c0c8",
                             "RIP: 0010:zed+0x40/0x90 [zed]", "RAX: ff11000004a1c0c8",
                             f"CR2: ff11000004a1c0c8 CR3: 000000007e3c4000 CR4: {cr4}"])
-    assert (lines[0], lines[2]) == (f"address: {words}", f"RAX: {words}")
+    assert (lines[1], lines[3]) == (f"address: {words}", f"RAX: {words}")
 
 
 @pytest.mark.parametrize("bits, words", [(39, "non-canonical"), (48, "a user-space address")])

@@ -166,25 +166,25 @@ std::vector<uint64_t> BootMatcher::shifts_for(const NamedAddress &named) {
     return shifts;
 }
 
-BootMatcher::Votes BootMatcher::count_votes(const Boot &boot, uint64_t shift) {
-    Votes votes;
+BootMatcher::NameCheck BootMatcher::check_names(const Boot &boot, uint64_t shift) {
+    NameCheck checked;
     const NamedAddress *elsewhere = nullptr;
     for (const NamedAddress &named : boot.named_addresses) {
         const Fit fit = check(named, shift);
         // With small steps, a name alone fits at some slide too easily.
         if (fit == Fit::fits)
-            votes.weight += named.offset || slide_step() >= 1 << 20 ? Votes::enough : 1;
-        if (fit == Fit::misfits && !votes.misfit)
-            votes.misfit = &named;
+            checked.weight += named.offset || slide_step() >= 1 << 20 ? NameCheck::enough : 1;
+        if (fit == Fit::misfits && !checked.misfit)
+            checked.misfit = &named;
         if (fit == Fit::elsewhere && (!elsewhere || !shifts_for(named).empty()))
             elsewhere = &named;
     }
-    if (!votes.misfit && elsewhere && (votes.weight == 0 || !shifts_for(*elsewhere).empty()))
-        votes.misfit = elsewhere;
-    return votes;
+    if (!checked.misfit && elsewhere && (checked.weight == 0 || !shifts_for(*elsewhere).empty()))
+        checked.misfit = elsewhere;
+    return checked;
 }
 
-BootMatch BootMatcher::refusal(std::string why_not) const {
+BootMatch BootMatcher::no_match(std::string why_not) const {
     return {.resolver = &resolver_, .why_not = std::move(why_not)};
 }
 
@@ -235,9 +235,9 @@ BootMatch BootMatcher::for_running_kernel(const Boot &boot) {
         return {&resolver_, BootMatch::assumed};
     BootMatch match =
         may_be_randomized()
-            ? refusal("nothing shows that the text is from this boot, and another has other "
-                      "addresses; " +
-                      advice_for(boot) + ", or --guess for likely names")
+            ? no_match("nothing shows that the text is from this boot, and another has other "
+                       "addresses; " +
+                       advice_for(boot) + ", or --guess for likely names")
             : BootMatch{&resolver_, BootMatch::assumed, 0, true};
     match.may_guess = true;
     return match;
@@ -255,70 +255,70 @@ BootMatch BootMatcher::from_headers(const Boot &boot) {
             return {&resolver_, BootMatch::kernel_offset, offset->slide};
     }
     if (const auto reason = boot.contradicts_boot(kernel))
-        return refusal(*reason + "; " + advice_for(boot));
+        return no_match(*reason + "; " + advice_for(boot));
     if (resolver_.source().is_running_kernel())
         return for_running_kernel(boot);
     if (!slide_is_given_ && (is_image ? boot.is_from_kernel : boot.has_messages) &&
         has_link_addresses() && may_be_randomized())
-        return refusal("the text has no Kernel Offset and no name beside an address, so its KASLR "
-                       "slide is not known; give that boot's --snapshot or --slide, which is 0 "
-                       "without KASLR");
+        return no_match("the text has no Kernel Offset and no name beside an address, so its KASLR "
+                        "slide is not known; give that boot's --snapshot or --slide, which is 0 "
+                        "without KASLR");
     return {&resolver_, slide_is_given_      ? BootMatch::given
                         : boot.kernel_offset ? BootMatch::kernel_offset
                                              : BootMatch::assumed};
 }
 
-BootMatch BootMatcher::judge(const Boot &boot) {
+BootMatch BootMatcher::from_headers_and_names(const Boot &boot) {
     if (const auto reason = boot.contradicts_build(resolver_.kernel())) {
-        BootMatch match = refusal(*reason + "; " + advice_for(boot));
+        BootMatch match = no_match(*reason + "; " + advice_for(boot));
         match.is_other_kernel = true;
         return match;
     }
     BootMatch match = from_headers(boot);
-    const Votes votes = count_votes(boot, match.shift);
-    if (!votes.misfit) {
-        if (votes.weight >= Votes::enough && match.evidence <= BootMatch::assumed)
+    const NameCheck checked = check_names(boot, match.shift);
+    if (!checked.misfit) {
+        if (checked.weight >= NameCheck::enough && match.evidence <= BootMatch::assumed)
             return {&resolver_, BootMatch::names, 0, !match || match.core_only,
                     false,      match.may_guess};
         return match;
     }
 
-    for (const uint64_t shift : shifts_for(*votes.misfit)) {
-        const Votes other = count_votes(boot, shift);
-        if (other.misfit && votes.weight != 0)
-            return refusal("the names in the text fit at more than one KASLR slide, so it is from "
-                           "several boots; give one report at a time");
-        if (other.misfit || other.weight < Votes::enough)
+    for (const uint64_t shift : shifts_for(*checked.misfit)) {
+        const NameCheck other = check_names(boot, shift);
+        if (other.misfit && checked.weight != 0)
+            return no_match("the names in the text fit at more than one KASLR slide, so it is from "
+                            "several boots; give one report at a time");
+        if (other.misfit || other.weight < NameCheck::enough)
             continue;
         if (match.evidence == BootMatch::given || match.evidence == BootMatch::kernel_offset)
-            return refusal(describe(*votes.misfit) + ", which needs another slide than " +
-                           (slide_is_given_ ? "the one given" : "its Kernel Offset"));
+            return no_match(describe(*checked.misfit) + ", which needs another slide than " +
+                            (slide_is_given_ ? "the one given" : "its Kernel Offset"));
         return {&resolver_, BootMatch::names, shift, true};
     }
-    match = misfit_refusal(*votes.misfit, boot);
+    match = no_match_for(*checked.misfit, boot);
     match.is_other_kernel = true;
     return match;
 }
 
-BootMatch BootMatcher::misfit_refusal(const NamedAddress &named, const Boot &boot) const {
+BootMatch BootMatcher::no_match_for(const NamedAddress &named, const Boot &boot) const {
     const bool tells_more = !boot.release.empty() && !resolver_.kernel().release;
-    return refusal(describe(named) +
-                   ", which does not fit the symbols, so it is from another "
-                   "boot or kernel" +
-                   (tells_more ? " (its release is " + boot.release + ")" : "") + "; " +
-                   advice_for(boot));
+    return no_match(describe(named) +
+                    ", which does not fit the symbols, so it is from another "
+                    "boot or kernel" +
+                    (tells_more ? " (its release is " + boot.release + ")" : "") + "; " +
+                    advice_for(boot));
 }
 
 const BootMatch &BootMatcher::match(const Boot &boot) {
     const std::pair key(boot.start, boot.version);
     if (refused_boot_ != boot.start && std::exchange(matched_, key) != key)
-        match_ = judge(boot);
+        match_ = from_headers_and_names(boot);
     return match_;
 }
 
 void BootMatcher::reject(const NamedAddress &named, const Boot &boot) {
     refused_boot_ = boot.start;
-    match_ = misfit_refusal(named, boot);
+    match_ = no_match_for(named, boot);
 }
 
 } // namespace ksr

@@ -74,7 +74,7 @@ public:
     void reject(const NamedAddress &named, const Boot &boot);
 
 private:
-    struct Votes {
+    struct NameCheck {
         static constexpr size_t enough = 3;
         size_t weight = 0; // of the names that fit
         const NamedAddress *misfit = nullptr;
@@ -84,14 +84,14 @@ private:
     uint64_t slide_step() const;
     bool may_be_randomized();
     std::vector<uint64_t> shifts_for(const NamedAddress &named);
-    Votes count_votes(const Boot &boot, uint64_t shift);
+    NameCheck check_names(const Boot &boot, uint64_t shift);
     bool may_be_running(const Boot &boot) const;
     bool has_link_addresses() const;
     BootMatch for_running_kernel(const Boot &boot);
     BootMatch from_headers(const Boot &boot);
-    BootMatch judge(const Boot &boot);
-    BootMatch refusal(std::string why_not) const;
-    BootMatch misfit_refusal(const NamedAddress &named, const Boot &boot) const;
+    BootMatch from_headers_and_names(const Boot &boot);
+    BootMatch no_match(std::string why_not) const;
+    BootMatch no_match_for(const NamedAddress &named, const Boot &boot) const;
 
     const Symbolizer &resolver_;
     Target target_;

@@ -10,7 +10,7 @@
 
 namespace ksr {
 
-// Divides a log into boots. A fact speaks for the lines before it too: a report names its release
+// Divides a log into boots. A fact holds for the lines before it too: a report names its release
 // after its first frame, and its Kernel Offset after its last.
 class LogTimeline {
 public:
@@ -20,7 +20,8 @@ public:
     void read(std::string_view block);
     uint64_t length() const { return length_; }
 
-    // Whether read() found no carrier in that part, which saves looking again. Ask of rising parts.
+    // Whether read() found nothing to undo in that part, which saves looking again. Ask of rising
+    // parts.
     bool is_plain(uint64_t start, uint64_t end);
 
     // Ask of rising positions. The answer lasts until a later boot is asked for.

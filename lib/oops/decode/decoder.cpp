@@ -138,7 +138,7 @@ ExitStatus Decoder::decode_input(Input &input) {
                 start_file(input.mark());
             decode_block(block);
             output_.flush();
-            if (!held_.empty() && wait.is_in_vain(input, block)) {
+            if (!held_.empty() && wait.times_out(input, block)) {
                 stop_waiting();
                 output_.flush();
             }

@@ -61,20 +61,20 @@ void refuse_unless_log(const Input &input, std::string_view block) {
         refuse("a snapshot", "--snapshot " + file);
 }
 
-bool ContinuationWait::is_in_vain(const Input &input, std::string_view block) {
+bool ContinuationWait::times_out(const Input &input, std::string_view block) {
     // A full buffer ends anywhere, and its writer may be slow to fill the next.
     constexpr size_t full_buffer = 4096;
     if (block.size() >= full_buffer)
         return input_pauses(input, long_pause);
     // Other writers send the pieces of a line together. One that has paused after such a line
     // writes them whole, and may be waiting for each answer.
-    const bool pauses = input_pauses(input, was_in_vain_ ? 0 : short_pause);
-    was_in_vain_ |= pauses;
+    const bool pauses = input_pauses(input, has_timed_out_ ? 0 : short_pause);
+    has_timed_out_ |= pauses;
     return pauses;
 }
 
 void tell_if_input_pauses(const Input &input, MissSummary &misses) {
-    if (misses.has_news() && input_pauses(input, long_pause))
+    if (misses.has_new_reason() && input_pauses(input, long_pause))
         misses.tell();
 }
 

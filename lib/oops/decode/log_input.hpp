@@ -16,10 +16,10 @@ void refuse_unless_log(const Input &input, std::string_view block);
 class ContinuationWait {
 public:
     // Whether nothing came after the block.
-    bool is_in_vain(const Input &input, std::string_view block);
+    bool times_out(const Input &input, std::string_view block);
 
 private:
-    bool was_in_vain_ = false;
+    bool has_timed_out_ = false;
 };
 
 // Tells of what is new as soon as the input pauses, since `dmesg -w` never ends.

@@ -18,7 +18,7 @@ public:
     void add(std::string_view reason, std::string_view example = {}, uint64_t count = 1);
 
     // Whether there is a reason that has not been told.
-    bool has_news() const { return reasons_.size() > told_; }
+    bool has_new_reason() const { return reasons_.size() > told_; }
     // Writes what was counted since the last time, if anything was.
     void tell();
 

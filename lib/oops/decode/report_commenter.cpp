@@ -189,12 +189,12 @@ void ReportCommenter::tell_cause(Rest rest, std::vector<std::string> &added) {
         std::ranges::copy_if(registers, std::back_inserter(blamed), [&](const Register &each) {
             return explain_poison(each.value, format->target).has_value();
         });
-    else if (code && report_.fault_address)
+    else if (code)
         blamed = registers_in_address(*report_.fault_address, *code, registers, *format);
-    if (!check && blamed.empty())
+    if (!check && code && blamed.empty())
         return;
 
-    std::string cause = "cause: " + (check ? check + std::string(" in ") : "an access in ") +
+    std::string cause = "cause: " + (check ? check + std::string(" in ") : "a bad access in ") +
                         describe_trap(*counter);
     for (size_t i = 0; !check && i < blamed.size(); ++i)
         cause.append(i == 0 ? " through " : " and ").append(blamed[i].name);
@@ -203,6 +203,11 @@ void ReportCommenter::tell_cause(Rest rest, std::vector<std::string> &added) {
             " holds " + explain(value, *counter, *format).description;
         report_.blamed_values.push_back(value);
     }
+    // The kernel prints no code for a fault near the start of a module. Any register that is a
+    // little below the address may then be the pointer.
+    for (const Register &each : registers)
+        if (!check && !code && *report_.fault_address - each.value < page_size)
+            report_.blamed_values.push_back(each.value);
     added.push_back(std::move(cause));
     report_.has_cause = true;
 }

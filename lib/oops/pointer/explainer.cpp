@@ -17,6 +17,7 @@ bool is_freed(const Symbol &symbol) {
 
 Explanation describe_symbol(const Symbol &symbol) {
     Explanation found{KSYMRES_KIND_SYMBOL, printable(symbol_text(symbol))};
+    found.is_guess = symbol.flags & KSYMRES_SYMBOL_GUESSED;
     found.add_text("symbol", symbol.name);
     found.add_text("module", symbol.module ? symbol.module : "");
     found.add_count("offset", symbol.offset);
@@ -104,7 +105,10 @@ Finding Explainer::explain_address(uint64_t address, const Symbol &symbol) {
     Finding found = search_allocators(address);
     if (found && found->kind == KSYMRES_KIND_TRAMPOLINE)
         return found;
-    return describe_trampoline("bpf", address - symbol.offset, address, "", "");
+    // Only its name says that it is one, and the name may be a guess.
+    return symbol.flags & KSYMRES_SYMBOL_GUESSED
+               ? describe_symbol(symbol)
+               : describe_trampoline("bpf", address - symbol.offset, address, "", "");
 }
 
 Explanation Explainer::explain_unknown(uint64_t address, const Symbol &symbol) {

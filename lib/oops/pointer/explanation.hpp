@@ -22,6 +22,7 @@ struct Explanation {
     // To follow the description, unless the value is known to have been used as an address.
     std::string as_number;
     std::vector<Detail> details;
+    bool is_guess = false;
     bool depends_on_paging = false; // knowing the size of addresses would give a better answer
 
     // Empty text is left out.

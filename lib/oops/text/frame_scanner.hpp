@@ -13,8 +13,8 @@
 
 namespace ksr {
 
-// Finds frames in oopses, reports, traces and profiles. Give it every line, in order, with its
-// carrier undone: whether an address is a return address depends on the lines before.
+// Finds frames in oopses, reports, traces and profiles. Give it every line, in order, as plain
+// text: whether an address is a return address depends on the lines before.
 class FrameScanner {
 public:
     // No kernel or profiler writes a longer line that has a frame.

@@ -125,7 +125,7 @@ private:
     const TargetQuery &target_;
 };
 
-// In a frame, the text vouches for eight digits. Elsewhere only the kernel's word size does.
+// Eight digits are an address if they stand in a frame, or if the kernel has 32 bits.
 bool LineParser::is_kernel(const Number &number, bool is_in_frame) const {
     // The last page holds masks, error codes and perf's markers.
     if (is_in_top_quarter(number.value))

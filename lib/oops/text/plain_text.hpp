@@ -38,7 +38,7 @@ private:
     size_t copied_ = 0;
 };
 
-// Each finds what one kind of carrier did to a text. True if that may have laid bare more escapes.
+// True if the result may hold further escapes.
 bool undo_escapes(std::string_view text, Rewriting &rewriting);
 void undo_wraps(std::string_view text, PrefixReader &prefixes, Rewriting &rewriting);
 
@@ -60,7 +60,7 @@ public:
     bool is_original() const { return used_ == 0; }
 
 private:
-    // Carriers nest, as with colour in JSON in a web page.
+    // Escapes nest, as with colour in JSON in a web page.
     static constexpr size_t most_escapings = 3;
 
     std::array<Rewriting, most_escapings + 1> layers_;

@@ -199,7 +199,7 @@ Separator separator_between(string_view above, string_view below) {
     Separator separator;
     (separator = within_numbers(at)) || (separator = within_address(at)) ||
         (separator = before_suffix(at)) || (separator = before_name(above, at));
-    // Looking for a bracket is dearer, and needs a sign of one.
+    // Looking for an open bracket is slow, so first see whether one is closed.
     if (!separator && (at.below.empty() || contains("]>)[- ", at.below.substr(0, 1))) &&
         at.below.substr(0, 96).find_first_of("])") != npos)
         separator = within_brackets(above, at);

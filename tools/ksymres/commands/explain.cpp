@@ -5,9 +5,8 @@
 #include "ksymres/input/address_list.hpp"
 #include "ksymres/input/advice.hpp"
 #include "ksymres/options/source_flags.hpp"
-#include "source/symbolizer.hpp"
-
 #include "oops/pointer/open_explainer.hpp"
+
 #include <algorithm>
 #include <unistd.h>
 
@@ -19,6 +18,8 @@ void put_explanation_record(Output &output, uint64_t value, const Explanation &e
     json.begin_object().key("address").hex(value);
     json.field("kind", kind_name(explanation.kind));
     json.field("description", explanation.description + explanation.as_number);
+    if (explanation.is_guess)
+        json.field("guessed", true);
     for (const Detail &detail : explanation.details) {
         json.escaped_key(detail.key);
         detail.text.empty() ? json.value(detail.number) : json.value(detail.text);
@@ -30,7 +31,7 @@ void put_explanation_line(Output &output, uint64_t value, const Explanation &exp
     output.put(hex(value) + ": " + explanation.description + explanation.as_number + '\n');
 }
 
-// The value's place in the output is kept, as that of any other is.
+// It gets a line too, so that the output stays in step with the input.
 void put_withheld(Output &output, std::string_view token, bool json) {
     constexpr const char *description = "a %p that the kernel withheld";
     if (json) {
@@ -118,7 +119,7 @@ Exit status: 0 all explained; 1 some are unknown; 2 bad usage or input; 3 no sou
     }
 
 private:
-    // The running kernel is a help if it is to be had, unless the user has asked for a source.
+    // Unless the user named a source, a failure is no error: many values need no symbols.
     void open_resolver() {
         const bool is_chosen =
             !source_.is_live() || source_.backend != "auto" || !source_.slide.empty();
