@@ -54,11 +54,10 @@ std::string DebugFile::release() const {
     return *release_;
 }
 
-bool DebugFile::has_dwarf() const {
-    return std::ranges::any_of(elf_.sections(), [](const ElfFile::Section &section) {
-        return section.sh_type != SHT_NOBITS &&
-               (section.name == ".debug_info" || section.name == ".zdebug_info");
-    });
+uint64_t DebugFile::dwarf_size() const {
+    const ElfFile::Section *info = elf_.find_section(".debug_info");
+    info = info ? info : elf_.find_section(".zdebug_info");
+    return info && info->sh_type != SHT_NOBITS ? info->sh_size : 0;
 }
 
 bool DebugFile::has_changed() const {
@@ -107,26 +106,6 @@ std::string DebugFile::pack_layout() const {
 std::string DebugFile::pack_symbols_before(uint64_t address) const {
     constexpr uint64_t longest_function = 16 << 10;
     return pack({}, {{address - std::min(address, longest_function), address}});
-}
-
-std::unique_ptr<dwarf::Sections> DebugFile::open_dwarf() const {
-    try {
-        auto sections = std::make_unique<dwarf::Sections>(elf_, module_addresses_);
-        if (const ElfFile::Section *link = elf_.find_section(".gnu_debugaltlink")) {
-            dwarf::Cursor cursor(elf_.content(*link));
-            const std::string name(cursor.text());
-            const std::string id = to_hex({cursor.position(), cursor.left()});
-            sections->shared =
-                dwarf::Sections::open(name.starts_with('/') ? name : sections->folder + name, id);
-            if (!sections->shared && id.size() > 2)
-                sections->shared = dwarf::Sections::open(
-                    "/usr/lib/debug/.build-id/" + id.substr(0, 2) + '/' + id.substr(2) + ".debug",
-                    id);
-        }
-        return sections;
-    } catch (const dwarf::Damaged &) {
-        throw Error(EBADMSG, path() + ": cannot read its DWARF: it is damaged");
-    }
 }
 
 } // namespace ksr

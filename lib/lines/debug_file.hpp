@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "lines/dwarf/sections.hpp"
+#include "lines/dwarf/dwarf_file.hpp"
 #include "lines/symbol_packer.hpp"
 
 namespace ksr {
@@ -16,7 +16,10 @@ public:
     std::string build_id() const { return elf_.build_id(); }
     std::string release() const;
     ElfFile::DebugLink debug_link() const { return elf_.debug_link(); }
-    bool has_dwarf() const;
+    // Of .debug_info, as the file stores it.
+    uint64_t dwarf_size() const;
+    bool has_dwarf() const { return dwarf_size() != 0; }
+    bool has_symtab() const { return elf_.has_symtab(); }
     bool is_module() const { return elf_.is_module(); }
     bool has_changed() const;
 
@@ -26,7 +29,9 @@ public:
     std::string pack_layout() const;
     // One with only those at the address and shortly before it. Not for a module.
     std::string pack_symbols_before(uint64_t address) const;
-    std::unique_ptr<dwarf::Sections> open_dwarf() const;
+    std::unique_ptr<dwarf::DwarfFile> open_dwarf(const dwarf::Download &download) const {
+        return std::make_unique<dwarf::DwarfFile>(elf_, module_addresses_, download);
+    }
 
 private:
     std::string pack(SymbolPacker packer,

@@ -2,6 +2,7 @@
 #include "lines/debug_image.hpp"
 
 #include "base/cache.hpp"
+#include "base/escape.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -16,7 +17,7 @@ namespace {
 constexpr size_t small_module = 16 << 20;
 
 std::string index_name(const std::string &build_id) {
-    return build_id + ".lines3";
+    return build_id + ".lines4";
 }
 
 size_t usable_cores() {
@@ -55,15 +56,24 @@ std::unique_ptr<DebugImage> DebugImage::from_index(const std::string &build_id,
 }
 
 std::unique_ptr<DebugImage> DebugImage::from_file(std::unique_ptr<DebugFile> file,
-                                                  const Notices &notices) {
+                                                  const Notices &notices,
+                                                  const dwarf::Download &download,
+                                                  bool needs_dwarf) {
     const std::string build_id = file->build_id();
     if (auto indexed = from_index(build_id, file->path()))
         return indexed;
     std::unique_ptr<DebugImage> image(new DebugImage(file->path(), build_id));
     image->notices_ = notices;
-    if (file->has_dwarf())
-        image->dwarf_ = file->open_dwarf();
-    const bool is_module = file->is_module();
+    image->has_symtab_ = file->has_symtab();
+    try {
+        if (file->has_dwarf())
+            image->dwarf_ = file->open_dwarf(download);
+    } catch (const Error &error) {
+        if (needs_dwarf)
+            throw;
+        image->note_failure(error.what());
+    }
+    const bool is_module = file->is_module(), is_small = file->dwarf_size() <= small_module;
     image->file_ = std::move(file);
     if (is_module || !image->dwarf_)
         image->symbols();
@@ -71,15 +81,14 @@ std::unique_ptr<DebugImage> DebugImage::from_file(std::unique_ptr<DebugFile> fil
         image->layout_ = std::make_unique<Symbols>(image->file_->pack_layout());
     if (!image->dwarf_)
         return image;
-    image->list_ranges(Effort::quick);
-    if (is_module && image->dwarf_->info.size() <= small_module)
+    image->list_ranges(false);
+    if (is_module && is_small)
         image->read_all_units({});
     return image;
 }
 
 bool DebugImage::reads(const std::string &path) const {
-    return path == label_ || path.ends_with('/' + index_name(build_id_)) ||
-           (dwarf_ && dwarf_->shared && dwarf_->shared->path == path);
+    return path == label_ || path.ends_with('/' + index_name(build_id_));
 }
 
 const SymbolMap &DebugImage::symbols() {
@@ -107,25 +116,51 @@ const char *DebugImage::name_at(uint64_t address) {
     return symbol ? map.name_of(*symbol) : nullptr;
 }
 
-void DebugImage::list_ranges(Effort effort) {
-    UnitList list = list_units(*dwarf_, layout(), effort);
-    if (list.units.empty() && effort == Effort::quick)
-        return list_ranges(Effort::thorough);
-    effort_ = effort;
+void DebugImage::list_ranges(bool is_thorough) {
+    std::vector<dwarf::UnitRange> listed;
+    has_all_ranges_ = is_thorough;
+    try {
+        listed = dwarf_->list_ranges(is_thorough);
+    } catch (const FileChanged &) {
+        throw;
+    } catch (const Error &error) {
+        has_all_ranges_ = true;
+        return note_failure(error.what());
+    }
+    std::ranges::stable_sort(listed, {}, [](const auto &each) { return each.range.start; });
+    std::map<uint64_t, std::vector<dwarf::AddressRange>> by_unit;
     ranges_.clear();
-    units_ = std::move(list.units);
-    for (size_t unit = 0; unit < units_.size(); ++unit)
-        for (const AddressRange &range : units_[unit].ranges)
+    for (auto [range, unit] : listed) {
+        // Code that the linker discarded is left at or near address zero.
+        const bool is_code = layout().is_code(range.start);
+        range.start = std::max(range.start, ranges_.empty() ? 0 : ranges_.back().range.end);
+        if (is_code && range.start < range.end) {
             ranges_.push_back({range, unit});
-    std::ranges::sort(ranges_, {}, [](const UnitRange &each) { return each.range.start; });
-    if (!list.is_whole || (units_.empty() && layout().has_code()))
-        note_damage();
+            by_unit[unit].push_back(range);
+        }
+    }
+    units_.clear();
+    for (auto &[offset, ranges] : by_unit)
+        units_.push_back({offset, std::move(ranges)});
+    if (units_.empty() && !is_thorough)
+        list_ranges(true);
+    else if (units_.empty() && layout().has_code())
+        note_failure(label_ + ": its DWARF describes no code");
 }
 
-void DebugImage::note_damage() {
-    if (!std::exchange(is_damaged_, true))
-        notices_.warn(label_ + ": some lines are missing, because its DWARF is damaged or needs "
-                               ".dwo files that are not there");
+void DebugImage::note_failure(const std::string &reason) {
+    if (!reason.empty() && !std::exchange(has_failed_, true))
+        notices_.warn("source lines are missing: " + printable(reason));
+}
+
+std::string DebugImage::read_unit(const CodeUnit &unit, const SymbolMap &symbols,
+                                  LineTableBuilder &table) try {
+    dwarf_->read_unit(unit.offset, unit.ranges, symbols, table);
+    return "";
+} catch (const FileChanged &) {
+    throw;
+} catch (const Error &error) {
+    return error.what();
 }
 
 void DebugImage::find(std::span<const uint64_t> addresses, const ksymres_frame **frames) {
@@ -136,24 +171,25 @@ void DebugImage::find(std::span<const uint64_t> addresses, const ksymres_frame *
 }
 
 const ksymres_frame *DebugImage::find_in_unit(uint64_t address) {
-    const auto holder = std::partition_point(
-        ranges_.begin(), ranges_.end(), [&](const UnitRange &r) { return r.range.end <= address; });
+    const auto holder = std::partition_point(ranges_.begin(), ranges_.end(),
+                                             [&](const auto &r) { return r.range.end <= address; });
     if (holder == ranges_.end() || address < holder->range.start) {
-        if (effort_ == Effort::thorough)
+        if (has_all_ranges_)
             return nullptr;
-        list_ranges(Effort::thorough);
+        list_ranges(true);
         return find_in_unit(address);
     }
     // A trace has few frames in any unit, and one address costs far less than the whole of it.
     constexpr size_t most_single_addresses = 3;
-    UnitTables &tables = unit_tables_[units_[holder->unit].offset];
+    UnitTables &tables = unit_tables_[holder->unit];
     const ksymres_frame *frame = nullptr;
     if (const auto known = tables.single.find(address); known != tables.single.end()) {
         known->second->lines.find({&address, 1}, &frame);
         return frame;
     }
     Table *table = tables.whole.get();
-    if (const CodeUnit &unit = units_[holder->unit];
+    if (const CodeUnit &unit =
+            *std::ranges::lower_bound(units_, holder->unit, {}, &CodeUnit::offset);
         !table && tables.single.size() < most_single_addresses)
         table =
             tables.single.emplace(address, read_address(unit.offset, address)).first->second.get();
@@ -176,33 +212,30 @@ std::unique_ptr<DebugImage::Table> DebugImage::read_address(uint64_t unit, uint6
 std::unique_ptr<DebugImage::Table> DebugImage::read_table(const CodeUnit &unit,
                                                           const SymbolMap &symbols) {
     LineTableBuilder builder;
-    if (!read_unit(*dwarf_, unit, symbols, names_, builder))
-        note_damage();
+    note_failure(read_unit(unit, symbols, builder));
     return std::make_unique<Table>(packed(builder));
 }
 
 void DebugImage::read_all_units(const Notices &progress) {
-    if (effort_ == Effort::quick)
-        list_ranges(Effort::thorough);
+    if (!has_all_ranges_)
+        list_ranges(true);
     const SymbolMap &map = symbols();
     const std::string task = "indexing " + label_;
     std::atomic<size_t> next = 0;
-    std::atomic<bool> is_whole = true;
+    std::vector<std::string> failures(units_.size());
     const auto work = [&](bool reports) {
         LineTableBuilder builder;
-        dwarf::FunctionNames names;
         for (size_t done = 0, unit = 0; (unit = next++) < units_.size(); ++done) {
             if (reports && done % 16 == 15)
                 progress.progress(task, unit, units_.size());
-            if (!read_unit(*dwarf_, units_[unit], map, names, builder))
-                is_whole = false;
+            failures[unit] = read_unit(units_[unit], map, builder);
         }
         return builder;
     };
 
     progress.progress(task, 0, units_.size());
     if (dwarf_)
-        dwarf_->load_shared_parts();
+        dwarf_->prepare_for_threads();
     // With no launch policy, work that gets no thread is run by get().
     constexpr size_t units_per_thread = 16;
     std::vector<std::future<LineTableBuilder>> others;
@@ -212,12 +245,11 @@ void DebugImage::read_all_units(const Notices &progress) {
     for (auto &other : others)
         all.absorb(other.get());
     progress.progress(task, units_.size(), units_.size());
-    if (!is_whole)
-        note_damage();
+    for (const std::string &reason : failures)
+        note_failure(reason);
 
     all_lines_ = packed(all);
     index_.emplace(FlatReader{all_lines_});
-    names_ = {};
     dwarf_.reset();
 }
 
@@ -225,8 +257,9 @@ LineTable &DebugImage::build_index() {
     if (!index_)
         read_all_units(units_.empty() ? Notices() : notices_);
     PagedBytes &bytes = symbols_->bytes;
-    // A damaged copy must not stand in for the good files with its build ID.
-    if (!std::exchange(is_saved_, true) && !build_id_.empty() && !is_damaged_ && !units_.empty())
+    // A damaged or stripped copy must not stand in for the good files with its build ID.
+    if (!std::exchange(is_saved_, true) && !build_id_.empty() && !has_failed_ && has_symtab_ &&
+        !units_.empty())
         store_cached(
             index_name(build_id_),
             std::string(bytes.view(0, bytes.size())).append(all_lines_.view(0, all_lines_.size())));

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "lines/debug_file.hpp"
-#include "lines/dwarf_units.hpp"
 #include "lines/notices.hpp"
 
 namespace ksr {
@@ -15,8 +14,11 @@ public:
     // Null if there is none.
     static std::unique_ptr<DebugImage> from_index(const std::string &build_id,
                                                   const std::string &label);
+    // If the DWARF cannot be opened it throws, unless the symbols alone will do.
     static std::unique_ptr<DebugImage> from_file(std::unique_ptr<DebugFile> file,
-                                                 const Notices &notices);
+                                                 const Notices &notices,
+                                                 const dwarf::Download &download = {},
+                                                 bool needs_dwarf = true);
 
     // For messages: the file's path, or else the name of the kernel or module.
     const std::string &label() const { return label_; }
@@ -59,19 +61,21 @@ private:
         std::unordered_map<uint64_t, std::unique_ptr<Table>> single; // by address
         std::unique_ptr<Table> whole;
     };
-    struct UnitRange {
-        AddressRange range;
-        size_t unit;
+    struct CodeUnit {
+        uint64_t offset;
+        std::vector<dwarf::AddressRange> ranges; // rising; no two units overlap
     };
 
     DebugImage(std::string label, std::string build_id);
     const SymbolMap &symbols_at(uint64_t address);
-    void list_ranges(Effort effort);
+    void list_ranges(bool is_thorough);
     const ksymres_frame *find_in_unit(uint64_t address);
     std::unique_ptr<Table> read_address(uint64_t unit, uint64_t address);
     std::unique_ptr<Table> read_table(const CodeUnit &unit, const SymbolMap &symbols);
     void read_all_units(const Notices &progress);
-    void note_damage();
+    void note_failure(const std::string &reason);
+    // Empty, or why the unit has no lines.
+    std::string read_unit(const CodeUnit &unit, const SymbolMap &symbols, LineTableBuilder &table);
 
     std::string label_;
     std::string build_id_;
@@ -86,13 +90,13 @@ private:
     std::unique_ptr<Symbols> layout_;
     std::map<uint64_t, std::unique_ptr<Symbols>> symbols_before_; // by address
     PagedBytes all_lines_;
-    std::unique_ptr<dwarf::Sections> dwarf_;
-    dwarf::FunctionNames names_;
-    std::vector<CodeUnit> units_;
-    std::vector<UnitRange> ranges_;
-    Effort effort_ = Effort::thorough;                     // with which those were listed
+    std::unique_ptr<dwarf::DwarfFile> dwarf_;
+    std::vector<CodeUnit> units_;          // those that have code, in file order
+    std::vector<dwarf::UnitRange> ranges_; // rising
+    bool has_all_ranges_ = true;
     std::unordered_map<uint64_t, UnitTables> unit_tables_; // by offset
-    bool is_damaged_ = false;
+    bool has_failed_ = false;
+    bool has_symtab_ = false;
 };
 
 } // namespace ksr

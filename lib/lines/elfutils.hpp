@@ -6,7 +6,7 @@
 
 #include "base/shared_library.hpp"
 
-#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
 #include <gelf.h>
 
 namespace ksr {
@@ -19,6 +19,8 @@ struct Libelf : SharedLibrary {
     KSYMRES_IMPORT(elf_memory);
     KSYMRES_IMPORT(elf_end);
     KSYMRES_IMPORT(elf_errmsg);
+    KSYMRES_IMPORT(elf_getscn);
+    KSYMRES_IMPORT(gelf_update_shdr);
     KSYMRES_IMPORT(elf_nextscn);
     KSYMRES_IMPORT(elf_getdata);
     KSYMRES_IMPORT(elf_getshdrstrndx);
@@ -35,6 +37,36 @@ struct Libdw : SharedLibrary {
     KSYMRES_IMPORT(dwarf_begin_elf);
     KSYMRES_IMPORT(dwarf_end);
     KSYMRES_IMPORT(dwarf_errmsg);
+    KSYMRES_IMPORT(dwarf_attr);
+    KSYMRES_IMPORT(dwarf_child);
+    KSYMRES_IMPORT(dwarf_cu_info);
+    KSYMRES_IMPORT(dwarf_cuoffset);
+    KSYMRES_IMPORT(dwarf_dieoffset);
+    KSYMRES_IMPORT(dwarf_filesrc);
+    KSYMRES_IMPORT(dwarf_formref_die);
+    KSYMRES_IMPORT(dwarf_formstring);
+    KSYMRES_IMPORT(dwarf_formudata);
+    KSYMRES_IMPORT(dwarf_get_units);
+    KSYMRES_IMPORT(dwarf_getelf);
+    KSYMRES_IMPORT(dwarf_getsrcfiles);
+    KSYMRES_IMPORT(dwarf_getsrclines);
+    KSYMRES_IMPORT(dwarf_line_file);
+    KSYMRES_IMPORT(dwarf_lineaddr);
+    KSYMRES_IMPORT(dwarf_lineendsequence);
+    KSYMRES_IMPORT(dwarf_lineno);
+    KSYMRES_IMPORT(dwarf_nextcu);
+    KSYMRES_IMPORT(dwarf_offdie);
+    KSYMRES_IMPORT(dwarf_onesrcline);
+    KSYMRES_IMPORT(dwarf_ranges);
+    KSYMRES_IMPORT(dwarf_setalt);
+    KSYMRES_IMPORT(dwarf_siblingof);
+    KSYMRES_IMPORT(dwarf_tag);
+    KSYMRES_IMPORT(dwfl_begin);
+    KSYMRES_IMPORT(dwfl_end);
+    KSYMRES_IMPORT(dwfl_errmsg);
+    KSYMRES_IMPORT(dwfl_module_getdwarf);
+    KSYMRES_IMPORT(dwfl_module_info);
+    KSYMRES_IMPORT(dwfl_report_module);
 };
 
 } // namespace ksr

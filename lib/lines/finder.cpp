@@ -169,13 +169,22 @@ void Finder::require_same_build(const Search &search, const std::string &path,
                                 style.release_option);
 }
 
+std::unique_ptr<DebugImage> Finder::image_of(std::unique_ptr<DebugFile> file, bool needs_dwarf) {
+    dwarf::Download download;
+    if (may_download_ && Debuginfod::is_configured())
+        download = [&](const std::string &build_id) {
+            return servers_.fetch(build_id, "a dwz file");
+        };
+    return DebugImage::from_file(std::move(file), notices_, download, needs_dwarf);
+}
+
 std::unique_ptr<DebugImage> Finder::load(Search &search, const std::string &path) {
     try {
         auto file = std::make_unique<DebugFile>(path);
         require_same_build(search, path, file->build_id(),
                            search.build_id.empty() ? file->release() : "");
         if (file->has_dwarf())
-            return checked(search, DebugImage::from_file(std::move(file), notices_));
+            return checked(search, image_of(std::move(file)));
         if (!style.is_brief || std::ranges::any_of(folders_, [&](const std::string &folder) {
                 return path.starts_with(folder);
             }))
@@ -232,8 +241,7 @@ std::unique_ptr<DebugImage> Finder::in_given_files(Search &search) {
                 search.build_id = file->build_id(); // it still tells which build is meant
                 throw Error(ENODATA, no_dwarf(given.path));
             }
-            if ((image = checked(search, image ? std::move(image)
-                                               : DebugImage::from_file(std::move(file), notices_))))
+            if ((image = checked(search, image ? std::move(image) : image_of(std::move(file)))))
                 return image;
         } catch (const Error &error) {
             refuse(search, error);
@@ -357,7 +365,8 @@ std::unique_ptr<DebugImage> Finder::open(const std::string &path) {
             for (const std::string &folder : {folder_of(path), folder_of(path) + "/.debug",
                                               "/usr/lib/debug/" + folder_of(path)})
                 if (const std::string other = std::string(folder).append("/").append(link);
-                    (image = at(search, other)) && (!search.build_id.empty() || crc_of(other) == crc))
+                    (image = at(search, other)) &&
+                    (!search.build_id.empty() || crc_of(other) == crc))
                     return image;
         const std::string release = file->release();
         if (!search.build_id.empty() &&
@@ -366,7 +375,7 @@ std::unique_ptr<DebugImage> Finder::open(const std::string &path) {
              (image = from_servers(search))))
             return image;
     }
-    return DebugImage::from_file(std::move(file), notices_);
+    return image_of(std::move(file), false);
 }
 
 std::vector<std::string> Finder::given_modules() const {

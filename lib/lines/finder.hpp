@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lines/debug_image.hpp"
-#include "lines/lines.hpp"
 #include "lines/debuginfod.hpp"
+#include "lines/lines.hpp"
 
 namespace ksr {
 
@@ -78,6 +78,7 @@ private:
     std::unique_ptr<DebugImage> in_tree(Search &search, const std::string &folder);
     std::unique_ptr<DebugImage> from_servers(Search &search);
     std::unique_ptr<DebugImage> at(Search &search, const std::string &path);
+    std::unique_ptr<DebugImage> image_of(std::unique_ptr<DebugFile> file, bool needs_dwarf = true);
     std::unique_ptr<DebugImage> load(Search &search, const std::string &path);
 
     Notices notices_;

@@ -51,7 +51,8 @@ Lines LineOptions::open(const SourceOptions &source, std::string release,
     }
     list.insert(list.end(), paths.begin(), paths.end());
     try {
-        return Lines({list, release, index, {notify}, {is_brief, "--debug-dir", "--release"}, known});
+        return Lines(
+            {list, release, index, {notify}, {is_brief, "--debug-dir", "--release"}, known});
     } catch (const Error &error) {
         const bool unusable = error.code() == EACCES || error.code() == ELIBACC;
         throw Failure(unusable ? exit_no_source : exit_bad_input, error.what());

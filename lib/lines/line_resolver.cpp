@@ -106,8 +106,9 @@ void LineResolver::report_mismatch(Slot &slot, const ksymres_symbol &symbol) {
         name + (size == symbol.size
                     ? " is at another address in it"
                     : " is " + hex(size) + " bytes long in it, not " + hex(symbol.size));
-    notices_.warn(slot.is_proven ? label + " gives no lines for one frame: " + difference
-                                 : label + " is from another build, and is not used: " + difference);
+    notices_.warn(slot.is_proven
+                      ? label + " gives no lines for one frame: " + difference
+                      : label + " is from another build, and is not used: " + difference);
 }
 
 void LineResolver::enqueue(DebugImage &image, uint64_t address, ksymres_source &answer) {

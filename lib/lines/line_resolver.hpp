@@ -84,8 +84,8 @@ private:
     bool always_index_;
     Finder finder_;
     MissingFiles missing_{finder_, notices_};
-    std::unordered_map<std::string, Slot> slots_;      // by module and build ID
-    std::unordered_map<std::string, Slot> files_;      // by path
+    std::unordered_map<std::string, Slot> slots_; // by module and build ID
+    std::unordered_map<std::string, Slot> files_; // by path
     // By module. One may be loaded anew at any time, so these last for one batch.
     std::unordered_map<std::string, std::string> loaded_build_ids_;
     std::vector<std::unique_ptr<DebugImage>> retired_; // their frames are still in callers' hands

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "lines/line_table.hpp"
 
-#include "lines/dwarf/cursor.hpp"
+#include "base/binary_cursor.hpp"
+#include "base/little_endian.hpp"
 
 #include <algorithm>
 #include <fnmatch.h>
@@ -9,6 +10,7 @@
 namespace ksr {
 namespace {
 
+constexpr const char *what_is_read = "a line index";
 constexpr size_t search_group = 16;
 constexpr size_t cache_line = 64;
 constexpr size_t numbers_per_scope = 5;
@@ -22,7 +24,7 @@ using BlockScope = LineTable::Block::Scope;
 }
 
 // A number ends at a byte whose top bit is clear. This counts those in eight bytes at a time.
-[[gnu::always_inline]] inline dwarf::Cursor after_numbers(dwarf::Cursor cursor, uint64_t count) {
+[[gnu::always_inline]] inline BinaryCursor after_numbers(BinaryCursor cursor, uint64_t count) {
     constexpr uint64_t ones = 0x0101010101010101;
     for (; count != 0 && cursor.left() >= 8; cursor.skip(8)) {
         // Each byte of this holds how many have ended up to there.
@@ -39,7 +41,7 @@ using BlockScope = LineTable::Block::Scope;
 }
 
 // All but the position of its call, which comes next.
-[[gnu::always_inline]] inline void read_scope(dwarf::Cursor &cursor, size_t number,
+[[gnu::always_inline]] inline void read_scope(BinaryCursor &cursor, size_t number,
                                               BlockScope &scope) {
     scope.function = cursor.uleb();
     const uint64_t link = cursor.uleb();
@@ -63,7 +65,7 @@ struct RowPlace {
 };
 
 std::optional<RowPlace> row_in(std::string_view block, uint64_t start, uint64_t address) {
-    dwarf::Cursor sizes(block);
+    BinaryCursor sizes(block, what_is_read);
     const size_t count = address < start ? 0 : sizes.uleb();
     for (size_t index = 0; index < count; ++index) {
         const uint64_t end = start + sizes.uleb();
@@ -97,7 +99,7 @@ std::string_view LineTable::packed_block(std::span<const BlockStart> bounds) con
 
 void LineTable::unpack(size_t index, Block &block) const {
     const unsigned bits = file_bits(files_.size());
-    dwarf::Cursor cursor(packed_block(starts_.slice(index, 2)));
+    BinaryCursor cursor(packed_block(starts_.slice(index, 2)), what_is_read);
     block.row_count = std::min<uint64_t>(cursor.uleb(), rows_per_block);
     uint64_t address = block.addresses[0] = starts_[index].address;
     for (size_t i = 1; i <= block.row_count; ++i)
@@ -123,7 +125,7 @@ std::vector<uint32_t> LineTable::strings_matching(const std::string &glob) const
     const std::string_view prefix = std::string_view(glob).substr(0, glob.find_first_of("*?[\\"));
     const std::span<const char> all = strings_.all();
     std::vector<uint32_t> offsets;
-    for (dwarf::Cursor cursor(std::string_view(all.data(), all.size())); cursor.left() != 0;) {
+    for (BinaryCursor cursor({all.data(), all.size()}, what_is_read); cursor.left() != 0;) {
         const char *start = cursor.position();
         if (cursor.text().starts_with(prefix) && fnmatch(glob.c_str(), start, 0) == 0)
             offsets.push_back(start - all.data());
@@ -132,11 +134,11 @@ std::vector<uint32_t> LineTable::strings_matching(const std::string &glob) const
 }
 
 const ksymres_frame *LineTable::make_frames(std::string_view block, size_t row) {
-    dwarf::Cursor scopes(block);
+    BinaryCursor scopes(block, what_is_read);
     const uint64_t row_count = scopes.uleb();
     scopes = after_numbers(scopes, row_count);
     const uint64_t scope_count = scopes.uleb();
-    dwarf::Cursor cursor = scopes;
+    BinaryCursor cursor = scopes;
     scopes = cursor.take(cursor.uleb());
     cursor = after_numbers(cursor, numbers_per_row * row);
     uint64_t number = std::min(cursor.uleb(), scope_count);

@@ -73,10 +73,12 @@ std::string MissingFiles::advise(std::span<const Search> failures) const {
     const std::string &release = finder_.release();
     if (!is_foreign && !lacks_core(failures) && is_plain_name(release) &&
         is_debug_package_installed(release))
-        return "\n  The kernel's debug package is installed, but lacks it. For a module that was built "
+        return "\n  The kernel's debug package is installed, but lacks it. For a module that was "
+               "built "
                "apart, give its unstripped .ko with " +
                paths + '.';
-    return "\n  " + (is_foreign ? "Install that kernel's debug package"
+    return "\n  " +
+           (is_foreign ? "Install that kernel's debug package"
                        : printable(package_advice(release))) +
            ", name a folder with " + paths + ", or set DEBUGINFOD_URLS." +
            (is_assumed && !is_foreign
@@ -97,7 +99,8 @@ void MissingFiles::report() {
             apart += (apart.empty() ? "" : ", ") + printable(search.module.substr(0, longest_name));
     if (!apart.empty())
         apart = "\n  A module that was built apart is in no debug package: give the unstripped .ko "
-                "of " + apart + " with " + finder_.style.paths_option + '.';
+                "of " +
+                apart + " with " + finder_.style.paths_option + '.';
     if (!is_news && missed_core && !misses_core && apart.empty())
         return;
     ++reports_;

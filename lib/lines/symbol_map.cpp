@@ -176,13 +176,14 @@ void SymbolMap::match(const ksymres_symbol &symbol, Matches &matches) const {
 }
 
 bool SymbolMap::agrees_with(const SymbolTable &table) const {
-    constexpr size_t may_be_cut = 127; // KSYM_NAME_LEN, before Linux 6.1
+    constexpr size_t may_be_cut = 127;             // KSYM_NAME_LEN, before Linux 6.1
     std::unordered_map<uint32_t, uint64_t> slides; // by section
     // Unique names tell how far each section has moved, so namesakes wait for a second pass.
     std::vector<Row> rows, namesakes;
     for (size_t i = 0; i < table.size(); ++i)
         if (const Row row = table.row(i); is_text_type(row.type) && row.type != 'w' &&
-                                          row.name.size() < may_be_cut && !is_unlisted_name(row.name))
+                                          row.name.size() < may_be_cut &&
+                                          !is_unlisted_name(row.name))
             rows.push_back(row);
     const auto fits = [&](const Row &row, bool may_wait) {
         size_t count = 0;

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PACKAGES += clang libbpf1 debuginfod elfutils dwz
+TEST_PACKAGES += llvm lld clang libbpf1 debuginfod elfutils dwz
 BENCH_PACKAGES += llvm
 BENCH_SUITES += bench-lines
 

@@ -214,7 +214,7 @@ TEST_F(LinesTest, IndexesOnlyForLargeBatchesAndThenNeedsNoDebugFile) {
 TEST_F(LinesTest, RebuildsADamagedIndex) {
     const std::string expected =
         describe(open(kernel, KSYMRES_LINES_ALWAYS_INDEX).find(named("callee")).frame);
-    shell("truncate -s -24 " + scratch + "/*.lines3");
+    shell("truncate -s -24 " + scratch + "/*.lines*");
     for (int run = 0; run < 2; ++run)
         EXPECT_EQ(describe(open(kernel, KSYMRES_LINES_ALWAYS_INDEX).find(named("callee")).frame),
                   expected);
@@ -232,7 +232,7 @@ TEST_F(LinesTest, NeverIndexesOrCrashesOnDamagedDwarf) {
         warnings.clear();
         EXPECT_FALSE(open(copy, KSYMRES_LINES_ALWAYS_INDEX).find(named("callee")).frame);
         EXPECT_EQ(warnings.size(), 1U);
-        EXPECT_EQ(shell("find " + scratch + " -name '*.lines3'"), "");
+        EXPECT_EQ(shell("find " + scratch + " -name '*.lines*'"), "");
     }
 }
 

@@ -12,8 +12,7 @@ Field field_of(uint64_t attribute) {
     case DW_AT_sibling: return Field::sibling;
     case DW_AT_name: return Field::name;
     case DW_AT_linkage_name: case DW_AT_MIPS_linkage_name: return Field::linkage_name;
-    case DW_AT_abstract_origin: return Field::abstract_origin;
-    case DW_AT_specification: return Field::specification;
+    case DW_AT_abstract_origin: case DW_AT_specification: return Field::origin;
     case DW_AT_low_pc: return Field::low_pc;
     case DW_AT_high_pc: return Field::high_pc;
     case DW_AT_ranges: return Field::ranges;
@@ -22,20 +21,31 @@ Field field_of(uint64_t attribute) {
     case DW_AT_language: return Field::language;
     case DW_AT_comp_dir: return Field::comp_dir;
     case DW_AT_stmt_list: return Field::stmt_list;
-    case DW_AT_dwo_name: case DW_AT_GNU_dwo_name: return Field::dwo_name;
-    case DW_AT_GNU_dwo_id: return Field::dwo_id;
-    case DW_AT_addr_base: case DW_AT_GNU_addr_base: return Field::addr_base;
+    case DW_AT_dwo_name: case DW_AT_GNU_dwo_name: throw Declined("split DWARF");
+    case DW_AT_addr_base: return Field::addr_base;
     case DW_AT_str_offsets_base: return Field::str_offsets_base;
     case DW_AT_rnglists_base: return Field::rnglists_base;
-    case DW_AT_GNU_ranges_base: return Field::split_ranges_base;
     default: return Field::other;
     }
     // clang-format on
 }
 
-bool is_indexed_address(unsigned form) {
-    return form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
-           (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
+// Nothing if the size varies, or the form is not known here.
+[[gnu::always_inline]] inline std::optional<unsigned> fixed_size(unsigned form,
+                                                                 unsigned address_size) {
+    // clang-format off
+    switch (form) {
+    case DW_FORM_flag_present: case DW_FORM_implicit_const: return 0;
+    case DW_FORM_data1: case DW_FORM_flag: case DW_FORM_strx1: return 1;
+    case DW_FORM_data2: case DW_FORM_strx2: return 2;
+    case DW_FORM_strx3: return 3;
+    case DW_FORM_data4: case DW_FORM_ref4: case DW_FORM_strp: case DW_FORM_line_strp:
+    case DW_FORM_sec_offset: return 4;
+    case DW_FORM_data8: return 8;
+    case DW_FORM_addr: return address_size;
+    default: return std::nullopt;
+    }
+    // clang-format on
 }
 
 void add_range(std::vector<AddressRange> &ranges, uint64_t start, uint64_t end) {
@@ -50,7 +60,7 @@ public:
         : sections_(sections), section_(section), end_(offset) {}
 
     // A cursor that holds the next item whole.
-    Cursor &next() {
+    BinaryCursor &next() {
         constexpr size_t longest_item = 32, step = 256;
         if (cursor_.left() < longest_item) {
             const uint64_t start = end_ - cursor_.left();
@@ -64,48 +74,63 @@ private:
     const Sections &sections_;
     PagedBytes &section_;
     uint64_t end_;
-    Cursor cursor_;
+    BinaryCursor cursor_;
 };
+
+[[gnu::always_inline]] inline Value value_at(BinaryCursor &cursor, unsigned form,
+                                             unsigned address_size) {
+    if (const std::optional<unsigned> size = fixed_size(form, address_size))
+        return {*size == 1 ? cursor.byte() : cursor.fixed(*size), form};
+    // clang-format off
+    switch (form) {
+    case DW_FORM_udata: case DW_FORM_addrx: case DW_FORM_loclistx: case DW_FORM_rnglistx:
+        return {cursor.uleb(), form};
+    case DW_FORM_sdata: return {cursor.sleb(), form};
+    case DW_FORM_string: return {reinterpret_cast<uintptr_t>(cursor.text().data()), form};
+    case DW_FORM_data16: cursor.skip(16); break;
+    case DW_FORM_block1: cursor.skip(cursor.byte()); break;
+    case DW_FORM_block: case DW_FORM_exprloc: cursor.skip(cursor.uleb()); break;
+    default: throw Declined("a form of attribute");
+    }
+    // clang-format on
+    return {0, form};
+}
 
 } // namespace
 
-Unit::Unit(Sections &sections, uint64_t offset, Extent extent, const Unit *skeleton)
-    : sections_(sections), skeleton_(skeleton), offset_(offset),
-      size_(sections.size_of_unit(sections.info, offset)) {
+Value read_value(BinaryCursor &cursor, unsigned form, unsigned address_size) {
+    return value_at(cursor, form, address_size);
+}
+
+Unit::Unit(Sections &sections, uint64_t offset, Extent extent) : sections_(sections) {
     constexpr uint64_t longest_root = 16 << 10;
+    const uint64_t size = sections.size_of_unit(sections.info, offset);
     bytes_ =
-        sections.info.copy(offset, extent == Extent::whole ? size_ : std::min(size_, longest_root));
-    Cursor cursor = at(0);
-    layout_.offset_size = cursor.length().offset_size;
-    layout_.version = cursor.fixed(2);
-    const unsigned type = layout_.version >= 5 ? cursor.byte() : 0;
-    if (layout_.version >= 5)
-        layout_.address_size = cursor.byte();
-    const uint64_t abbreviations = cursor.fixed(layout_.offset_size);
-    if (layout_.version < 5)
-        layout_.address_size = cursor.byte();
-    if (layout_.version < 2 || layout_.version > 5 ||
-        (layout_.address_size != 4 && layout_.address_size != 8))
-        throw Damaged();
-    if (type == DW_UT_skeleton || type == DW_UT_split_compile)
-        split_id_ = cursor.fixed(8);
-    else if (type == DW_UT_type || type == DW_UT_split_type)
-        cursor.skip(8 + layout_.offset_size);
+        sections.info.copy(offset, extent == Extent::whole ? size : std::min(size, longest_root));
+    BinaryCursor cursor = at(4);
+    version_ = cursor.fixed(2);
+    const unsigned type = version_ >= 5 ? cursor.byte() : unsigned{DW_UT_compile};
+    if (version_ >= 5)
+        address_size_ = cursor.byte();
+    const uint64_t abbreviations = cursor.fixed(4);
+    if (version_ < 5)
+        address_size_ = cursor.byte();
+    if (version_ < 2 || version_ > 5 || type != DW_UT_compile ||
+        (address_size_ != 4 && address_size_ != 8))
+        throw Declined("a kind of unit");
 
     read_abbreviations(abbreviations);
     read(cursor, root_);
     if (root_.has_children)
         children_ = cursor;
-    split_id_ = root_.number(Field::dwo_id, split_id_);
-    if (const Value *low = root_.find(Field::low_pc); low || skeleton)
-        base_address_ = low ? address(*low) : skeleton->base_address_;
+    if (const Value *low = root_.find(Field::low_pc))
+        base_address_ = address(*low);
 }
 
 std::optional<uint16_t> Unit::size_to_skip(const Abbreviation &shape) const {
     constexpr uint32_t has_code = 1U << unsigned(Field::low_pc) | 1U << unsigned(Field::ranges);
-    if (shape.tag == DW_TAG_inlined_subroutine || shape.tag == DW_TAG_lexical_block ||
-        shape.tag == DW_TAG_namespace || shape.tag == 0 ||
-        (shape.tag == DW_TAG_subprogram && (shape.present & has_code)))
+    if (shape.tag == DW_TAG_inlined_subroutine || may_hold_code(shape.tag, true) ||
+        shape.tag == 0 || (shape.tag == DW_TAG_subprogram && (shape.present & has_code)))
         return std::nullopt;
     size_t size = 0;
     for (const Attribute &attribute :
@@ -113,7 +138,7 @@ std::optional<uint16_t> Unit::size_to_skip(const Abbreviation &shape) const {
         if (shape.has_children && attribute.field == Field::sibling &&
             attribute.form == DW_FORM_ref4)
             return size;
-        const std::optional<unsigned> more = fixed_size(attribute.form, layout_);
+        const std::optional<unsigned> more = fixed_size(attribute.form, address_size_);
         if (!more || (size += *more) > UINT16_MAX)
             return std::nullopt;
     }
@@ -123,11 +148,13 @@ std::optional<uint16_t> Unit::size_to_skip(const Abbreviation &shape) const {
 void Unit::read_abbreviations(uint64_t offset) {
     ListReader list(sections_, sections_.abbrev, offset);
     while (const uint64_t code = list.next().uleb()) {
-        Abbreviation added{.code = code, .first = static_cast<uint32_t>(attributes_.size())};
+        if (code != abbreviations_.size() + 1)
+            throw Declined("abbreviations that are out of order");
+        Abbreviation added{.first = static_cast<uint32_t>(attributes_.size())};
         added.tag = list.next().uleb();
         added.has_children = list.next().byte();
         for (;;) {
-            Cursor &cursor = list.next();
+            BinaryCursor &cursor = list.next();
             const uint64_t name = cursor.uleb();
             const auto form = static_cast<uint16_t>(cursor.uleb());
             if (name == 0)
@@ -143,27 +170,22 @@ void Unit::read_abbreviations(uint64_t offset) {
         added.skipped = size_to_skip(added);
         abbreviations_.push_back(added);
     }
-    if (!std::ranges::is_sorted(abbreviations_, {}, &Abbreviation::code))
-        std::ranges::sort(abbreviations_, {}, &Abbreviation::code);
 }
 
 inline const Unit::Abbreviation &Unit::abbreviation(uint64_t code) const {
-    if (code <= abbreviations_.size() && abbreviations_[code - 1].code == code)
-        return abbreviations_[code - 1];
-    const auto found = std::ranges::lower_bound(abbreviations_, code, {}, &Abbreviation::code);
-    if (found == abbreviations_.end() || found->code != code)
-        throw Damaged();
-    return *found;
+    if (code > abbreviations_.size())
+        throw Declined("an abbreviation that is not defined");
+    return abbreviations_[code - 1];
 }
 
-Cursor Unit::at(uint64_t offset) const {
-    Cursor cursor = sections_.cursor(bytes_.view);
+BinaryCursor Unit::at(uint64_t offset) const {
+    BinaryCursor cursor = sections_.cursor(bytes_.view);
     cursor.skip(offset);
     return cursor;
 }
 
-void Unit::read(Cursor &cursor, Entry &entry) const {
-    Cursor local = cursor; // the compiler keeps this one in registers
+void Unit::read(BinaryCursor &cursor, Entry &entry) const {
+    BinaryCursor local = cursor; // the compiler keeps this one in registers
     entry.tag = entry.present = 0;
     entry.has_children = false;
     if (const uint64_t code = local.uleb()) {
@@ -176,13 +198,13 @@ void Unit::read(Cursor &cursor, Entry &entry) const {
             entry.values[static_cast<size_t>(attribute.field)] =
                 attribute.form == DW_FORM_implicit_const
                     ? Value{attribute.constant, attribute.form}
-                    : read_value(local, attribute.form, layout_);
+                    : value_at(local, attribute.form, address_size_);
     }
     cursor = local;
 }
 
-void Unit::skip_declarations(Cursor &cursor) const {
-    for (Cursor next = cursor; next.left() != 0; cursor = next) {
+void Unit::skip_declarations(BinaryCursor &cursor) const {
+    for (BinaryCursor next = cursor; next.left() != 0; cursor = next) {
         const uint64_t code = next.uleb();
         if (code == 0)
             return;
@@ -197,55 +219,42 @@ void Unit::skip_declarations(Cursor &cursor) const {
     }
 }
 
-uint64_t Unit::table_item(PagedBytes &table, uint64_t base, uint64_t index, unsigned size) const {
-    return sections_.cursor(table.view(base + index * size, size)).fixed(size);
+uint64_t Unit::table_item(PagedBytes &table, Field base, uint64_t index, unsigned size) const {
+    if (!root_.find(base))
+        throw Declined("an index with no base");
+    return sections_.cursor(table.view(root_.number(base) + index * size, size)).fixed(size);
 }
 
 std::string_view Unit::text(const Value *value) const {
-    switch (value ? value->form : 0) {
-    case DW_FORM_string:
-        return reinterpret_cast<const char *>(value->number); // NOLINT(performance-no-int-to-ptr)
-    case DW_FORM_strp:
-        return sections_.str.text(value->number);
-    case DW_FORM_line_strp:
-        return sections_.line_str.text(value->number);
-    case DW_FORM_strp_sup:
-    case DW_FORM_GNU_strp_alt:
-        return sections_.shared ? sections_.shared->str.text(value->number) : "";
-    case DW_FORM_strx:
-    case DW_FORM_strx1:
-    case DW_FORM_strx2:
-    case DW_FORM_strx3:
-    case DW_FORM_strx4:
-    case DW_FORM_GNU_str_index: {
-        const uint64_t header_size = layout_.version >= 5 ? 2 * layout_.offset_size : 0;
-        return sections_.str.text(table_item(sections_.str_offsets,
-                                             root_.number(Field::str_offsets_base, header_size),
-                                             value->number, layout_.offset_size));
-    }
-    default:
+    if (!value)
         return "";
-    }
+    if (value->form == DW_FORM_string)
+        return reinterpret_cast<const char *>(value->number); // NOLINT(performance-no-int-to-ptr)
+    const bool is_index = value->form >= DW_FORM_strx1 && value->form <= DW_FORM_strx3;
+    const uint64_t offset =
+        is_index ? table_item(sections_.str_offsets, Field::str_offsets_base, value->number, 4)
+                 : value->number;
+    PagedBytes &strings = value->form == DW_FORM_line_strp ? sections_.line_str : sections_.str;
+    if (offset >= strings.size() ||
+        !(is_index || value->form == DW_FORM_strp || value->form == DW_FORM_line_strp))
+        throw Declined("a form of string");
+    return strings.text(offset);
 }
 
 uint64_t Unit::indexed_address(uint64_t index) const {
-    const Unit &owner = skeleton_ ? *skeleton_ : *this;
-    return table_item(owner.sections_.addr, owner.root_.number(Field::addr_base), index,
-                      layout_.address_size);
+    return table_item(sections_.addr, Field::addr_base, index, address_size_);
 }
 
 uint64_t Unit::address(const Value &value) const {
-    return is_indexed_address(value.form) ? indexed_address(value.number) : value.number;
+    return value.form == DW_FORM_addrx ? indexed_address(value.number) : value.number;
 }
 
 void Unit::read_old_ranges(uint64_t offset, std::vector<AddressRange> &ranges) const {
-    const Unit &owner = skeleton_ ? *skeleton_ : *this;
-    ListReader list(sections_, owner.sections_.ranges,
-                    offset + (skeleton_ ? owner.root_.number(Field::split_ranges_base) : 0));
-    const uint64_t sets_base = layout_.address_size == 4 ? UINT32_MAX : UINT64_MAX;
+    ListReader list(sections_, sections_.ranges, offset);
+    const uint64_t sets_base = address_size_ == 4 ? UINT32_MAX : UINT64_MAX;
     for (uint64_t base = base_address_;;) {
-        const uint64_t start = list.next().fixed(layout_.address_size);
-        const uint64_t end = list.next().fixed(layout_.address_size);
+        const uint64_t start = list.next().fixed(address_size_);
+        const uint64_t end = list.next().fixed(address_size_);
         if (start == 0 && end == 0)
             return;
         if (start == sets_base)
@@ -258,16 +267,16 @@ void Unit::read_old_ranges(uint64_t offset, std::vector<AddressRange> &ranges) c
 void Unit::read_ranges(uint64_t offset, std::vector<AddressRange> &ranges) const {
     ListReader list(sections_, sections_.rnglists, offset);
     for (uint64_t base = base_address_;;) {
-        Cursor &cursor = list.next();
+        BinaryCursor &cursor = list.next();
         const unsigned kind = cursor.byte();
         const auto next_address = [&] {
             return kind <= DW_RLE_startx_length ? indexed_address(cursor.uleb())
-                                                : cursor.fixed(layout_.address_size);
+                                                : cursor.fixed(address_size_);
         };
         if (kind == DW_RLE_end_of_list)
             return;
         if (kind > DW_RLE_start_length)
-            throw Damaged();
+            throw Declined("a kind of range");
         const uint64_t start = kind == DW_RLE_offset_pair ? base + cursor.uleb() : next_address();
         if (kind == DW_RLE_base_address || kind == DW_RLE_base_addressx)
             base = start;
@@ -284,14 +293,13 @@ void Unit::list_ranges(const Entry &entry, std::vector<AddressRange> &ranges) co
     const Value *list = entry.find(Field::ranges);
     if (low && high) {
         const uint64_t start = address(*low);
-        const bool is_address = high->form == DW_FORM_addr || is_indexed_address(high->form);
+        const bool is_address = high->form == DW_FORM_addr || high->form == DW_FORM_addrx;
         add_range(ranges, start, is_address ? address(*high) : start + high->number);
-    } else if (list && layout_.version < 5) {
+    } else if (list && version_ < 5) {
         read_old_ranges(list->number, ranges);
     } else if (list && list->form == DW_FORM_rnglistx) {
-        const uint64_t header_size = layout_.offset_size == 4 ? 12 : 20;
-        const uint64_t base = root_.number(Field::rnglists_base, header_size);
-        read_ranges(base + table_item(sections_.rnglists, base, list->number, layout_.offset_size),
+        read_ranges(root_.number(Field::rnglists_base) +
+                        table_item(sections_.rnglists, Field::rnglists_base, list->number, 4),
                     ranges);
     } else if (list) {
         read_ranges(list->number, ranges);

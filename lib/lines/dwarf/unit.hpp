@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "lines/dwarf/form.hpp"
 #include "lines/dwarf/sections.hpp"
 
 #include <array>
 
 namespace ksr::dwarf {
 
-struct AddressRange {
-    uint64_t start;
-    uint64_t end;
+// An attribute as it is stored. For a string in place, the number is a pointer to it.
+struct Value {
+    uint64_t number;
+    unsigned form;
 };
+// A block is skipped, and reads as zero.
+Value read_value(BinaryCursor &cursor, unsigned form, unsigned address_size);
 
 // The attributes that lines and calls need.
 enum class Field : uint8_t {
@@ -19,8 +21,7 @@ enum class Field : uint8_t {
     sibling,
     name,
     linkage_name,
-    abstract_origin,
-    specification,
+    origin, // abstract_origin or specification
     low_pc,
     high_pc,
     ranges,
@@ -29,12 +30,9 @@ enum class Field : uint8_t {
     language,
     comp_dir,
     stmt_list,
-    dwo_name,
-    dwo_id,
     addr_base,
     str_offsets_base,
     rnglists_base,
-    split_ranges_base,
     count
 };
 
@@ -57,29 +55,22 @@ struct Entry {
 class Unit {
 public:
     enum class Extent { whole, root_only };
-    // A unit of a .dwo file takes its addresses from its skeleton, which must outlive it.
-    Unit(Sections &sections, uint64_t offset, Extent extent = Extent::whole,
-         const Unit *skeleton = nullptr);
+    Unit(Sections &sections, uint64_t offset, Extent extent = Extent::whole);
 
     Sections &sections() const { return sections_; }
-    const Layout &layout() const { return layout_; }
-    uint64_t offset() const { return offset_; }
-    uint64_t size() const { return size_; }
     const Entry &root() const { return root_; }
-    // What pairs a skeleton with its unit in a .dwo file.
-    uint64_t split_id() const { return split_id_; }
 
-    Cursor at(uint64_t offset) const;
-    Cursor children_of_root() const { return children_; }
-    uint64_t offset_of(const Cursor &cursor) const {
+    BinaryCursor at(uint64_t offset) const;
+    BinaryCursor children_of_root() const { return children_; }
+    uint64_t offset_of(const BinaryCursor &cursor) const {
         return cursor.position() - bytes_.view.data();
     }
-    void read(Cursor &cursor, Entry &entry) const;
+    void read(BinaryCursor &cursor, Entry &entry) const;
     // Passes entries that have no code in C, with their children, for as long as their sizes are
     // known without reading them. They are most of a kernel's unit.
-    void skip_declarations(Cursor &cursor) const;
+    void skip_declarations(BinaryCursor &cursor) const;
 
-    // Empty for a value that is null or no string.
+    // Empty for a value that is null.
     std::string_view text(const Value *value) const;
     // Replaces the list with the entry's code.
     void list_ranges(const Entry &entry, std::vector<AddressRange> &ranges) const;
@@ -91,7 +82,6 @@ private:
         Field field;
     };
     struct Abbreviation {
-        uint64_t code;
         uint32_t tag;
         uint32_t present;
         uint32_t first; // in attributes_
@@ -104,24 +94,24 @@ private:
     std::optional<uint16_t> size_to_skip(const Abbreviation &shape) const;
     void read_abbreviations(uint64_t offset);
     const Abbreviation &abbreviation(uint64_t code) const;
-    uint64_t table_item(PagedBytes &table, uint64_t base, uint64_t index, unsigned size) const;
+    uint64_t table_item(PagedBytes &table, Field base, uint64_t index, unsigned size) const;
     uint64_t indexed_address(uint64_t index) const;
     uint64_t address(const Value &value) const;
     void read_old_ranges(uint64_t offset, std::vector<AddressRange> &ranges) const;
     void read_ranges(uint64_t offset, std::vector<AddressRange> &ranges) const;
 
     Sections &sections_;
-    const Unit *skeleton_;
-    uint64_t offset_;
-    uint64_t size_;
     Bytes bytes_;
-    Layout layout_;
-    uint64_t split_id_ = 0;
-    std::vector<Abbreviation> abbreviations_; // by rising code
+    unsigned version_ = 0;
+    unsigned address_size_ = 0;
+    std::vector<Abbreviation> abbreviations_; // by code, less one
     std::vector<Attribute> attributes_;
     Entry root_{};
-    Cursor children_;
+    BinaryCursor children_;
     uint64_t base_address_ = 0;
 };
+
+// Rows outside the wanted addresses may be left out.
+void read_line_program(const Unit &unit, UnitRows &rows);
 
 } // namespace ksr::dwarf

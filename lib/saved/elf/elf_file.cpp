@@ -97,7 +97,7 @@ void ElfFile::read_sections() {
     // The null section holds the numbers that are too large for the header.
     const Elf64_Shdr null = Fields(first.view.data(), kind).section();
     const uint64_t count = header_.e_shnum != 0 ? header_.e_shnum : null.sh_size;
-    const size_t names = header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : null.sh_link;
+    names_ = header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : null.sh_link;
     const Bytes table =
         count <= section_limit ? file_.read(header_.e_shoff, count * size) : Bytes{};
     if (table.view.size() / size != count)
@@ -106,7 +106,7 @@ void ElfFile::read_sections() {
     sections_.resize(count);
     for (size_t i = 1; i < count; ++i)
         sections_[i] = {Fields(&table.view[i * size], kind).section()};
-    const std::string_view strings = names < count ? content(sections_[names]) : "";
+    const std::string_view strings = names_ < count ? content(sections_[names_]) : "";
     for (Section &section : sections_)
         section.name = string_at(strings, section.sh_name);
 }

@@ -45,6 +45,10 @@ public:
     // By their index in the file, so the first is the null section. None if the file is cut short.
     const std::vector<Section> &sections() const { return sections_; }
     const Section *find_section(std::string_view name) const;
+    const Section *section_names() const {
+        return names_ < sections_.size() ? &sections_[names_] : nullptr;
+    }
+    bool is_in_file(const Section &section) const;
     std::vector<Elf64_Phdr> segments() const;
 
     // As the file has it. Empty for a section that takes no room there, or lies outside it.
@@ -85,12 +89,12 @@ private:
     void read_sections();
     const Section *first_of_type(uint32_t type) const;
     const Section *symbol_table() const;
-    bool is_in_file(const Section &section) const;
     char type_letter(const Elf64_Sym &symbol, uint32_t section) const;
 
     Content file_;
     Elf64_Ehdr header_{};
     std::vector<Section> sections_;
+    size_t names_ = 0; // the index of the section that has their names
     mutable std::map<std::pair<uint64_t, uint64_t>, Bytes> pieces_; // by offset and size
 };
 

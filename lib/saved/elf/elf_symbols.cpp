@@ -141,7 +141,10 @@ KernelMap read_module_symbols(const ElfFile &file, uint64_t text_start) {
     const ModuleLayout layout = lay_out(file);
     std::vector<Row> rows;
     for (const ElfFile::Symbol &symbol : symbols_of(file))
-        if (file.sections()[symbol.section].sh_flags & SHF_ALLOC)
+        // Where the loader puts the rest is not in the file, so a slide cannot place it.
+        if ((file.sections()[symbol.section].sh_flags & SHF_ALLOC) &&
+            (text_start == 0 ||
+             layout.offsets[symbol.section] + symbol.value < layout.certain_text_size))
             rows.push_back({text_start + layout.offsets[symbol.section] + symbol.value, symbol.name,
                             symbol.type});
 
