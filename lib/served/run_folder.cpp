@@ -14,10 +14,14 @@
 namespace ksr {
 namespace {
 
-const std::string run_folder_path = "/run/ksymres";
+constexpr const char *run_folder_path = "/run/ksymres";
+
+[[noreturn]] void throw_cannot(const char *verb, int code = errno) {
+    throw_errno(std::string("cannot ") + verb + ' ' + run_folder_path, code);
+}
 
 Fd open_run_folder() {
-    return Fd(open(run_folder_path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    return Fd(open(run_folder_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
 std::string unfinished_name(std::string_view name) {
@@ -26,7 +30,7 @@ std::string unfinished_name(std::string_view name) {
 
 void require_root() {
     if (geteuid() != 0)
-        throw Error(EPERM, "the copies in " + run_folder_path + " are for root alone");
+        throw Error(EPERM, "the copies in " + std::string(run_folder_path) + " are for root alone");
 }
 
 void require_room(const Fd &folder) {
@@ -35,7 +39,7 @@ void require_room(const Fd &folder) {
         throw Error(EFBIG, "the size of files is limited (ulimit -f)");
     struct statvfs space {};
     if (fstatvfs(folder.get(), &space) != 0 || (space.f_flag & ST_RDONLY))
-        throw Error(EROFS, run_folder_path + " is read-only");
+        throw Error(EROFS, std::string(run_folder_path) + " is read-only");
     // A ramfs has no size.
     if (space.f_blocks != 0 && space.f_bavail * space.f_frsize < room)
         throw Error(ENOSPC, "/run has less than " + describe_size(room) + " free");
@@ -46,14 +50,14 @@ void require_room(const Fd &folder) {
 RunFolder::RunFolder() {
     require_root();
     folder_ = open_run_folder();
-    if (!folder_ && errno == ENOENT &&
-        (mkdir(run_folder_path.c_str(), S_IRWXU) == 0 || errno == EEXIST))
+    if (!folder_ && errno == ENOENT && (mkdir(run_folder_path, S_IRWXU) == 0 || errno == EEXIST))
         folder_ = open_run_folder();
     struct stat status {};
     if (const int code = errno; !folder_ || fstat(folder_.get(), &status) != 0)
-        throw_errno("cannot use " + run_folder_path, code);
+        throw_cannot("use", code);
     if (status.st_uid != 0 || (status.st_mode & (S_IRWXG | S_IRWXO)) != 0)
-        throw Error(EPERM, run_folder_path + " is open to others than root; remove it");
+        throw Error(EPERM,
+                    std::string(run_folder_path) + " is open to others than root; remove it");
 }
 
 void RunFolder::require_usable() {
@@ -70,7 +74,7 @@ void RunFolder::remove_all_but(std::string_view kept) {
 }
 
 std::string RunFolder::path_of(std::string_view name) {
-    return run_folder_path + '/' + std::string(name);
+    return std::string(run_folder_path).append("/").append(name);
 }
 
 void RunFolder::begin_writing() const {
@@ -95,7 +99,7 @@ void RunFolder::store(std::string_view name, std::string_view content) const {
     const Fd file = create_unfinished(name);
     if (!write_all(file, content) ||
         !write_all(file, {reinterpret_cast<const char *>(&sum), sizeof sum}))
-        throw_errno("cannot write in " + run_folder_path);
+        throw_cannot("write in");
     publish(name);
 }
 
@@ -104,14 +108,14 @@ Fd RunFolder::create_unfinished(std::string_view name) const {
     Fd file(openat(folder_.get(), unfinished_name(name).c_str(),
                    O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR));
     if (const int code = errno; !file)
-        throw_errno("cannot write in " + run_folder_path, code);
+        throw_cannot("write in", code);
     return file;
 }
 
 void RunFolder::publish(std::string_view name) const {
     if (renameat(folder_.get(), unfinished_name(name).c_str(), folder_.get(),
                  std::string(name).c_str()) != 0)
-        throw_errno("cannot write in " + run_folder_path);
+        throw_cannot("write in");
 }
 
 void RunFolder::remove_unfinished(std::string_view name) const noexcept {

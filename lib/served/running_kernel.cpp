@@ -2,6 +2,7 @@
 #include "served/running_kernel.hpp"
 
 #include "base/version.hpp"
+#include "base/words.hpp"
 #include "host/host.hpp"
 
 #include <algorithm>
@@ -39,14 +40,14 @@ const RunningKernel::Layout &RunningKernel::layout() {
 RunningKernel::Addresses RunningKernel::find_variables() {
     Addresses found{};
     for (const Row &row : core_symbols()) {
-        if (is_text_type(row.type) && row.name != variables.front())
+        if (row.name.empty() || (is_text_type(row.type) && row.name != variables.front()))
             continue;
-        // Link-time optimisation adds a suffix to static names.
-        const std::string_view name = row.name.substr(0, row.name.find('.'));
-        if (const auto known = std::ranges::find(variables, name);
-            known != variables.end() && found[known - variables.begin()] == 0 &&
-            (name == row.name || row.name.substr(name.size()).starts_with(".llvm.")))
-            found[known - variables.begin()] = row.address;
+        for (size_t i = 0; i < variables.size(); ++i)
+            // Link-time optimisation adds a suffix to static names.
+            if (std::string_view rest = row.name;
+                rest.front() == variables[i].front() && words::skip(rest, variables[i]) &&
+                (rest.empty() || rest.starts_with(".llvm.")) && found[i] == 0)
+                found[i] = row.address;
     }
     return found;
 }

@@ -24,6 +24,7 @@ FUNCTIONS = "/sys/kernel/tracing/available_filter_functions"
 FUNCTIONS_IN_DEBUGFS = "/sys/kernel/debug/tracing/available_filter_functions"
 RUN = [str(Path(TOOL).resolve()), "run", "--"]
 ONE_LINER = "bpftrace -e 'kprobe:vfs_read { @++ } interval:ms:1 { exit(); }'"
+ROUNDS = 3
 ROWS = {
     f"`cat {KALLSYMS}`": f"cat {KALLSYMS}",
     "`cat available_filter_functions`": f"cat {FUNCTIONS}",
@@ -58,7 +59,7 @@ def measure_row(case: str, command: str) -> None:
     first = Command(RUN + argv, before=forget_boot)
     # The emulator translates a program's code as it first runs.
     first.run()
-    for _ in range(3):
+    for _ in range(ROUNDS):
         race(alone, first, runs=1, warm_up=False)
         race(later, runs=2, warm_up=False)
         with ready_files():

@@ -71,12 +71,12 @@ void report(const preload::Stats &stats) {
 class Run final : public Command {
 public:
     void declare(Flags &flags) override {
+        flags.stop_at_first_operand();
         flags.choice("--backend", {"auto", "module", "netlink", "bpf", "kallsyms"}, backend_,
                      "How to ask the running kernel; only auto falls back");
         flags.flag("--real-kallsyms", real_kallsyms_, "Leave reads of /proc/kallsyms alone");
         flags.flag("--stats", stats_, "When the tool ends, report what was served");
         flags.operands("[--] TOOL [ARGS...]", command_, 1);
-        flags.stop_at_first_operand();
         flags.footer(
             R"(Serves bpftrace, BCC, trace-cmd, and whatever reads /proc/kallsyms or ftrace's lists of
 functions, static and Go programs included. The exit status is the tool's.

@@ -73,7 +73,7 @@ private:
 Flags::Flags(std::string name, const std::string &summary, std::vector<std::string> arguments)
     : name_(std::move(name)), arguments_(std::move(arguments)) {
     // With no option there is nothing to parse, and setting up would take longer than the answer.
-    if (std::ranges::none_of(arguments_, looks_like_option))
+    if (std::ranges::none_of(arguments_, looks_like_option) || arguments_.front() == "--")
         return;
     app_ = std::make_unique<CLI::App>(summary, name_);
     app_->allow_extras();
@@ -127,6 +127,8 @@ void Flags::operands(const char *usage, std::vector<std::string> &target, size_t
 }
 
 void Flags::stop_at_first_operand() {
+    if (app_ && !looks_like_option(arguments_.front()))
+        app_.reset();
     if (app_)
         app_->prefix_command();
 }
@@ -198,6 +200,8 @@ bool Flags::are_all_options() {
 bool Flags::parse() {
     if (app_ && !parse_options())
         return false;
+    if (!app_ && !arguments_.empty() && arguments_.front() == "--")
+        arguments_.erase(arguments_.begin());
     if (arguments_.size() < least_operands_)
         refuse("expected " + operand_usage_);
     if (arguments_.size() > most_operands_)

@@ -30,7 +30,7 @@ public:
     // The arguments that are no options. `usage` shows them, as in "[FILE]".
     void operands(const char *usage, std::vector<std::string> &target, size_t least = 0,
                   size_t most = SIZE_MAX);
-    // Leaves everything from the first operand on alone, as a launcher must.
+    // Leaves everything from the first operand on alone, as a launcher must. Call it first.
     void stop_at_first_operand();
 
     // Runs once the targets have their values.

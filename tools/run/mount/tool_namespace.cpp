@@ -18,7 +18,7 @@ namespace {
 
 // The real files must stay in reach of every opener, so they need a place that is no concern of
 // the host's. The kernel has kept this folder empty since Linux 2.6.
-const std::string spare_folder = "tty/ldisc";
+constexpr std::string_view spare_folder = "/proc/tty/ldisc/";
 
 void check(bool succeeded, const std::string &action) {
     if (const int code = errno; !succeeded)
@@ -41,7 +41,7 @@ void attach(const Fd &tree, const std::string &path) {
 }
 
 std::string in_spare_folder(const std::string &name) {
-    return "/proc/" + spare_folder + '/' + name;
+    return std::string(spare_folder) + name;
 }
 
 struct Plan {
@@ -58,9 +58,9 @@ Plan make_plan() {
             const std::string name = '/' + std::string(name_of(file));
             const Fd real(open((mount.path + name).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
             if (preload::is_kernel_file(file, real.get()))
-                plan.files.push_back(
-                    {file, mount.path + name,
-                     spare_folder + '/' + std::to_string(plan.folders.size()) + name});
+                plan.files.push_back({file, mount.path + name,
+                                      in_spare_folder(std::to_string(plan.folders.size()) + name)
+                                          .substr(std::strlen("/proc/"))});
         };
         if (mount.type == "proc" && mount.path == "/proc") {
             cover(ServedFile::kallsyms);
