@@ -3,6 +3,7 @@
 
 #include "run/launcher/installation.hpp"
 #include "run/settings.hpp"
+#include "base/words.hpp"
 
 #include <climits>
 #include <cstdlib>
@@ -13,7 +14,7 @@ namespace ksr::tool {
 namespace {
 
 bool is_wrapper(std::string_view path) {
-    return path.ends_with(std::string("/ksymres/") + preload::wrapper_file);
+    return words::skip_back(path, preload::wrapper_file) && path.ends_with("/ksymres/");
 }
 
 bool is_program(const std::string &path) {

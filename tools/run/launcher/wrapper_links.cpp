@@ -20,7 +20,7 @@ namespace {
 constexpr const char *state_folder = "/var/lib/ksymres";
 
 std::string record_of(const std::string &folder) {
-    return std::string(state_folder) + "/wrapped-" + std::to_string(checksum(real_path(folder)));
+    return state_folder + ("/wrapped-" + std::to_string(checksum(real_path(folder))));
 }
 
 void remember_folder(const std::string &folder) {
