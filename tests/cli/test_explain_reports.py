@@ -261,7 +261,8 @@ FAULTS = {
     "arm64": (["Unable to handle kernel paging request at virtual address dead000000000108",
                "pc : zed+0x40/0x90 [zed]", "x1 : 0000000000000001 x0 : dead000000000100",
                "Call trace:", "Code: d503201f (f9400400)"],
-              "through x0; x0 holds LIST_POISON1: the next pointer of a deleted list entry", ["x0"]),
+              "through x0; x0 holds LIST_POISON1: the next pointer of a deleted list entry",
+              ["x0"]),
 }
 
 

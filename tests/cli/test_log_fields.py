@@ -97,9 +97,9 @@ def test_a_console_that_doubles_lines_gives_each_frame_once(decode):
 
 
 def test_a_release_in_parentheses(ksymres):
-    for taints in "Not tainted ", "Tainted: G        W  ":
-        message = ksymres("decode", stdin=f"CPU: 0    {taints} (3.4.90+ #1)\n"
-                                          " kfree+0x10/0x120\n").stderr
+    for line in ("CPU: 0    Not tainted  (3.4.90+ #1)", "CPU: 0    Tainted: G   W   (3.4.90+ #1)",
+                 "REGS: c7845d20 TRAP: 0300   Not tainted  (3.4.90+)"):
+        message = ksymres("decode", stdin=f"{line}\n kfree+0x10/0x120\n").stderr
         assert "vmlinux-3.4.90+" in message and "assumed" not in message
 
 
@@ -211,7 +211,8 @@ def test_a_report_of_another_boot_gets_no_names_from_this_one(ksymres, kernel_ad
     text = f"WARNING: CPU: 1 PID: 7 at a.c:1\nRAX: {address}\n"
     result = ksymres("annotate", stdin=text)
     assert result.stdout == text and "--guess" in result.stderr
-    assert re.search(r"RAX: vfs_read\+0x7/\w+ \?$", ksymres("annotate", "--guess", stdin=text).stdout)
+    guessed = ksymres("annotate", "--guess", stdin=text).stdout
+    assert re.search(r"RAX: vfs_read\+0x7/\w+ \?$", guessed)
 
 
 def test_a_system_map_has_no_slide(ksymres, tmp_path):

@@ -44,6 +44,12 @@ std::optional<BootFact> read_release(const Rest &rest) {
 
 // Tainted: G   W   6.1.0-9-amd64 #1 Debian 6.1.27-1 BUILD-ID
 std::optional<BootFact> read_taint_line(const Rest &rest) {
+    // powerpc writes (3.10.0), and ARM before Linux 3.10 writes (3.4.90+ #1).
+    string_view text = rest.line;
+    take(text, [](char c) { return is_blank(c) || (c >= 'A' && c <= 'Z'); });
+    if (skip(text, "(") && contains(text, ")"))
+        return release_fact(BootFact::taint_line, text.substr(0, text.find_first_of(" )")));
+
     std::string line(rest.line);
     if (!contains(line, " #")) {
         const bool is_in_release = looks_like_release(line.substr(line.rfind(' ') + 1) + '.');
@@ -53,10 +59,7 @@ std::optional<BootFact> read_taint_line(const Rest &rest) {
     if (build_number == npos)
         return std::nullopt;
     string_view before = string_view(line).substr(0, build_number);
-    string_view release = take_last_word(before);
-    // Before Linux 3.10, ARM writes (3.4.90+ #1).
-    skip(release, "(");
-    std::optional<BootFact> fact = release_fact(BootFact::taint_line, release);
+    std::optional<BootFact> fact = release_fact(BootFact::taint_line, take_last_word(before));
     // With CONFIG_STACKTRACE_BUILD_ID, it ends the line.
     constexpr size_t build_id_digits = 40;
     string_view after = trim_back(line);

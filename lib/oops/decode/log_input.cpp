@@ -4,8 +4,6 @@
 #include "base/failure.hpp"
 #include "base/perf_magic.hpp"
 #include "saved/dump/dump.hpp"
-#include "saved/elf/elf_file.hpp"
-#include "saved/image/boot_image.hpp"
 #include "saved/snapshot/snapshot.hpp"
 
 #include <poll.h>
@@ -26,24 +24,6 @@ bool input_pauses(const Input &input, int milliseconds) {
 }
 
 } // namespace
-
-bool is_kernel_file(const std::string &path) {
-    // Peeking into a pipe would lose its text.
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return false;
-    constexpr size_t enough = 1024;
-    Input input(path);
-    std::string start;
-    try {
-        for (std::string_view block;
-             start.size() < enough && !(block = input.next_block()).empty();)
-            start += block.substr(0, enough);
-    } catch (const StreamError &) {
-        return false; // reading it as text will tell why
-    }
-    return (is_elf(start) && !is_dump(start)) || is_boot_image(start);
-}
 
 void refuse_unless_log(const Input &input, std::string_view block) {
     if (!input.starts_file())

@@ -6,9 +6,6 @@
 
 namespace ksr {
 
-// Whether it is a vmlinux, a module or a boot image, and so no text.
-bool is_kernel_file(const std::string &path);
-
 // Throws if the file's magic bytes show that another command reads it. Call it for each block.
 void refuse_unless_log(const Input &input, std::string_view block);
 

@@ -6,8 +6,8 @@
 #include "ksymres/command.hpp"
 #include "ksymres/options/source_flags.hpp"
 #include "oops/decode/decoder.hpp"
-#include "oops/decode/log_input.hpp"
 #include "saved/dump/dump.hpp"
+#include "source/file_kind.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -76,7 +76,7 @@ Examples:
 private:
     // faddr2line and decode_stacktrace.sh take the vmlinux first.
     void take_debug_files() {
-        if (operands_.empty() || !is_kernel_file(operands_.front()))
+        if (operands_.empty() || kind_of_regular_file(operands_.front()) != KSYMRES_BACKEND_VMLINUX)
             return;
         const std::string path = operands_.front();
         operands_.erase(operands_.begin());
