@@ -105,7 +105,10 @@ def test_a_dump_gives_the_guests_own_answers(ksymres, kernel, tmp_path):
     for form in FORMATS:
         source = ("--vmcore", tmp_path / form)
         result = ksymres(*source, stdin=(tmp_path / "addresses").read_text(), status=1)
-        assert result.stdout.splitlines() == answers.splitlines()
+        for ours, theirs in zip(result.stdout.splitlines(), answers.splitlines(), strict=True):
+            # From Linux 6.4, a dump does not show how the kernel sizes a module's data.
+            assert ours == theirs or (kernel in ("6.12", "backports") and
+                                      ours == re.sub(r"/0x\w+ \[", " [", theirs))
         assert rows_of(ksymres("kallsyms", *source).stdout) == [
             row for row in rows_of((tmp_path / "kallsyms").read_text())
             if "__builtin__" not in row[-1]]

@@ -51,9 +51,10 @@ def boot(request, tmp_path_factory):
         cd "$0" && cp "$KSYMRES_FIXTURE_KO" . && insmod ksymres_fixture.ko || exit
         for fault in warn null; do (echo $fault >/dev/ksymres_fixture); done
         dmesg >dmesg"""
-    subprocess.run([HERE.parent / "vm/run", "--kernel", request.param, "--no-module", "--memory", "512",
-                    "--allow-fixture-warning", "--allow-fixture-oops", "--writable", folder,
-                    "--console", folder / "console", "--", "sh", "-c", script, folder], check=True)
+    subprocess.run([HERE.parent / "vm/run", "--kernel", request.param, "--no-module",
+                    "--memory", "512", "--allow-fixture-warning", "--allow-fixture-oops",
+                    "--writable", folder, "--console", folder / "console",
+                    "--", "sh", "-c", script, folder], check=True)
     return Boot(request.param, folder)
 
 

@@ -105,7 +105,8 @@ class Kernel:
     def add_addresses(self) -> None:
         addresses = [row[0] for row in self.rows]
         if self.layout == "3.0":
-            self.add("addresses", self.words(*(0 if self.relocated else each for each in addresses)))
+            self.add("addresses", self.words(*([0] * len(addresses) if self.relocated
+                                               else addresses)))
         elif self.layout == "7.0":
             here = self.add("offsets", b"")
             self.image += self.numbers(*(each - here - 4 * i for i, each in enumerate(addresses)))

@@ -186,6 +186,16 @@ def test_a_modules_file_names_its_text(ksymres, tmp_path):
         ("zed_read", 2, "zed_fs", module.build_id)
 
 
+def test_a_slide_gives_no_address_to_a_modules_data(ksymres, tmp_path):
+    def types(*slide):
+        lines = ksymres("lookup", "--vmlinux", module.path, *slide, "*").stdout.splitlines()
+        return {line.split()[1].lower() for line in lines}
+
+    module = TinyKernel(tmp_path).module
+    assert types() > {"t"}
+    assert types("--slide", "0xffffffffc0100000") == {"t"}
+
+
 def test_thumb_functions_start_at_even_addresses(ksymres, tmp_path):
     """An i386 file has the same structure, so it stands in once its machine is changed."""
     if not shutil.which("x86_64-linux-gnu-as"):

@@ -130,8 +130,9 @@ private:
 
     // Versions 3, 4 and 5 each added an offset of 64 bits and a size of one word.
     void check_second_header(uint64_t at, uint64_t version, size_t word) const {
-        require_sound(version < 2 || number_at(at + word + 4, 4) == 0,
-                      "it is a part of a split dump; join the parts with makedumpfile --reassemble");
+        require_sound(
+            version < 2 || number_at(at + word + 4, 4) == 0,
+            "it is a part of a split dump; join the parts with makedumpfile --reassemble");
         at += 3 * word + 8;
         // 32-bit arm aligns each offset to 8 bytes, and 32-bit x86 does not.
         const size_t padding = word == 4 && version >= 3 && number_at(at, 8) > dump_.size() ? 4 : 0;

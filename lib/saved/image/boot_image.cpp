@@ -239,6 +239,9 @@ std::optional<Bytes> unwrap_once(BareKernel &kernel, Wanted wanted) {
 
 bool is_boot_image(std::string_view start) {
     const Format format = signature_of(start).format;
+    // Only firmware uses lzma with settings of its own.
+    if (has_lzma_header(start) && !is_compressed(start))
+        return true;
     // Text may start with MZ.
     return format == Format::efi ? has_at(start, field(start, 0x3c), "PE\0\0"sv)
                                  : format != Format::none;

@@ -77,11 +77,11 @@ CachedKernel::CachedKernel(PagedBytes bytes, uint64_t slide)
     Image core;
     std::ranges::copy_if(header.extents, std::back_inserter(core.extents), &Range::size);
     without_symbols_ = slid({.identity = {.release = header.release.data(),
-                               .build_id = header.build_id.data(),
-                               .text_start = header.text_start,
-                               .target = target},
-                  .images = {core}},
-                 slide);
+                                          .build_id = header.build_id.data(),
+                                          .text_start = header.text_start,
+                                          .target = target},
+                             .images = {core}},
+                            slide);
     base_ = header.text_start + slide;
     pivots_.assign(header.pivots.begin(), header.pivots.end());
 }

@@ -4,25 +4,13 @@
 #include "base/folder.hpp"
 #include "core/target_of_symbols.hpp"
 #include "kernel/banner.hpp"
-#include "saved/dump/dump.hpp"
 #include "saved/elf/elf_symbols.hpp"
 #include "saved/image/stripped_kernel.hpp"
-#include "saved/snapshot/snapshot.hpp"
 
 #include <algorithm>
 
 namespace ksr {
 namespace {
-
-BareKernel unwrap_or_refuse(const Content &content) {
-    const Bytes start = content.read(0, dump_magic_size);
-    if (is_dump(start.view))
-        throw Error(EBADMSG, content.path() + " is a dump, not a kernel; open it as a vmcore");
-    if (is_snapshot(start.view))
-        throw Error(EBADMSG,
-                    content.path() + " is a snapshot, not a kernel; open it as a snapshot");
-    return unwrap_kernel(content, Wanted::everything);
-}
 
 std::optional<ElfFile> as_elf(const Content &content) {
     return is_elf(content.read(0, SELFMAG).view) ? std::optional(ElfFile(content)) : std::nullopt;
@@ -55,13 +43,14 @@ std::optional<LinkedKernel> try_likely_part(const Content &content) {
 KernelMap read_and_cache(const Content &content, const KernelCache &cache, uint64_t slide) {
     std::optional<LinkedKernel> kernel = try_likely_part(content);
     if (!kernel) {
-        const BareKernel bare = unwrap_or_refuse(content);
+        const BareKernel bare = unwrap_kernel(content, Wanted::everything);
         const std::optional<ElfFile> elf = as_elf(bare.content);
         if (elf && elf->is_module())
             return read_module_symbols(*elf, slide);
         // The kernel's own table comes first, since only that is sure to be what %pS searches.
-        const std::optional<StrippedKernel> own =
-            elf && elf->has_symtab() && !bare.is_loader ? read_table_in_vmlinux(*elf) : read_stripped_kernel(bare);
+        const std::optional<StrippedKernel> own = elf && elf->has_symtab() && !bare.is_loader
+                                                      ? read_table_in_vmlinux(*elf)
+                                                      : read_stripped_kernel(bare);
         kernel = own ? to_linked(*own) : read_vmlinux_symbols(*elf);
     }
     KernelMap map{.identity = std::move(kernel->identity)};
@@ -139,7 +128,7 @@ std::string find_boot_image(const std::string &release, const std::string &build
 }
 
 KernelBytes::KernelBytes(const std::string &path)
-    : kernel_(unwrap_or_refuse(Content::open(path, unpacked_vmlinux_limit))),
+    : kernel_(unwrap_kernel(Content::open(path, unpacked_vmlinux_limit), Wanted::everything)),
       elf_(as_elf(kernel_.content)) {
     if (!elf_)
         address_ = read_stripped_kernel(kernel_).address;

@@ -28,7 +28,8 @@ PointerCheck::PointerCheck(std::span<const Row> rows, const Target &target,
     : target_(target), ignored_(ignored) {
     functions_.reserve(rows.size());
     for (const Row &row : rows)
-        if (is_text_type(row.type) && (functions_.empty() || functions_.back() != even(row.address)))
+        if (is_text_type(row.type) &&
+            (functions_.empty() || functions_.back() != even(row.address)))
             functions_.push_back(even(row.address));
     was_hit_.resize(functions_.size());
 }

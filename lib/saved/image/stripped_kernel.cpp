@@ -144,9 +144,10 @@ std::optional<StrippedKernel> read_table_in_vmlinux(const ElfFile &file) {
         return std::nullopt;
     try {
         const std::string_view bytes = file.content(*constants);
-        std::optional<FoundKallsyms> found = search_file({bytes, constants->sh_addr, file.target(),
-                                                     relocations ? file.content(*relocations) : ""},
-                                                    file.file().path());
+        std::optional<FoundKallsyms> found =
+            search_file({bytes, constants->sh_addr, file.target(),
+                         relocations ? file.content(*relocations) : ""},
+                        file.file().path());
         if (!found)
             return std::nullopt;
         StrippedKernel kernel = identify_kernel(std::move(*found), bytes);
