@@ -334,6 +334,9 @@ std::unique_ptr<DebugImage> Finder::find(Search &search) {
         for (const Image &each : evidence.symbols->images)
             if (each.module.name == search.module && each.symbols.size() != 0)
                 search.symbols = &each.symbols;
+    for (GivenFile &given : files_)
+        if (given.indexed && given.build_id == search.build_id)
+            return std::move(given.indexed);
     std::unique_ptr<DebugImage> image;
     if ((image = DebugImage::from_index(search.build_id, search.name())) ||
         (image = in_given_files(search)) || (image = in_given_folders(search)))

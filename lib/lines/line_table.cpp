@@ -156,11 +156,15 @@ const ksymres_frame *LineTable::make_frames(std::string_view block, size_t row) 
         // The first instruction of a .cold part can have no line, and yet be in an inlined call.
         if (!innermost && !file_number && !scope.caller)
             return nullptr;
-        const File &file = files_[file_number];
-        const char *path = text(file.path);
+        FileName &file = recent_files_[file_number % recent_files_.size()];
+        if (file.number != file_number) {
+            const File &offsets = files_[file_number];
+            const char *path = text(offsets.path);
+            file = {file_number, path ? path + (offsets.relative_path - offsets.path) : nullptr,
+                    path};
+        }
         ksymres_frame &frame = frames_.emplace_back();
-        frame = {nullptr, text(scope.function),
-                 path ? path + (file.relative_path - file.path) : nullptr, path, line};
+        frame = {nullptr, text(scope.function), file.relative, file.path, line};
         // The caller is about to read them.
         __builtin_prefetch(frame.function);
         __builtin_prefetch(frame.path);

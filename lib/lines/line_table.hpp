@@ -91,6 +91,13 @@ private:
     // Frames are made on first use, and kept by row.
     std::deque<ksymres_frame> frames_;
     FramesByRow by_row_;
+    // Most frames lie in a few headers, and a name from an index on disk costs two reads.
+    struct FileName {
+        uint32_t number;
+        const char *relative;
+        const char *path;
+    };
+    std::array<FileName, 64> recent_files_{};
 
     // A profile asks for the same few addresses again and again. Empty until that shows.
     size_t searches_ = 0;

@@ -120,7 +120,7 @@ def main(folder: Path) -> None:
             (cold_trace, cold_few, cold_named), (warm_trace, warm_few, warm_named), floors):
         print_times(f"{case}, empty cache", without.wall, peer, llvm_few.wall, 5)
         print_outside("the same", without, "LINES_PEER", "few")
-        print_times(f"{case}, indexed", indexed.wall, peer, llvm_few.wall, 120)
+        print_times(f"{case}, indexed", indexed.wall, peer, llvm_few.wall, 125)
         print_outside("the same", indexed, "LINES_PEER_INDEXED", "few")
         print_times("its floor: the same run with no input", floor.wall, peer, llvm_few.wall)
     print_times("the floor of any process: true", nothing.wall, peer, llvm_few.wall)
