@@ -83,12 +83,13 @@ private:
         return {*size == 1 ? cursor.byte() : cursor.fixed(*size), form};
     // clang-format off
     switch (form) {
-    case DW_FORM_udata: case DW_FORM_addrx: case DW_FORM_loclistx: case DW_FORM_rnglistx:
-        return {cursor.uleb(), form};
+    case DW_FORM_udata: case DW_FORM_ref_udata: case DW_FORM_addrx: case DW_FORM_loclistx:
+    case DW_FORM_rnglistx: return {cursor.uleb(), form};
     case DW_FORM_sdata: return {cursor.sleb(), form};
     case DW_FORM_string: return {reinterpret_cast<uintptr_t>(cursor.text().data()), form};
     case DW_FORM_data16: cursor.skip(16); break;
     case DW_FORM_block1: cursor.skip(cursor.byte()); break;
+    case DW_FORM_block2: cursor.skip(cursor.fixed(2)); break;
     case DW_FORM_block: case DW_FORM_exprloc: cursor.skip(cursor.uleb()); break;
     default: throw Declined("a form of attribute");
     }
