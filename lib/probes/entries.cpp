@@ -30,15 +30,6 @@ const char *why_no_entry(const ListedSymbol &symbol, std::span<const Range> core
     return nullptr;
 }
 
-Entries split_pattern(std::string_view pattern) {
-    const size_t colon = pattern.find(':');
-    if (colon == pattern.npos)
-        return {.name = std::string(pattern)};
-    Entries entries{std::string(pattern.substr(0, colon)), std::string(pattern.substr(colon + 1))};
-    std::ranges::replace(entries.module, '-', '_');
-    return entries;
-}
-
 // The stems that a pattern may match and, for a glob, the names that it does.
 struct Candidates {
     std::vector<std::string_view> stems;
@@ -60,15 +51,19 @@ Candidates match_glob(const KernelMap &map, const std::string &glob) {
     return found;
 }
 
-bool matches_plainly(const Entries &wanted, const ListedSymbol &symbol) {
-    std::string_view suffix = symbol.name;
-    const std::string_view module =
-        symbol.image->is_core() ? "vmlinux" : std::string_view(symbol.image->module.name);
-    return words::skip(suffix, wanted.name) && (suffix.empty() || suffix.front() == '.') &&
-           (wanted.module.empty() || wanted.module == module);
+} // namespace
+
+FunctionName::FunctionName(std::string_view pattern) {
+    if (words::contains(pattern, ":"))
+        module = take_until(pattern, ':');
+    name = pattern;
+    std::ranges::replace(module, '-', '_');
 }
 
-} // namespace
+bool FunctionName::covers(std::string_view symbol, std::string_view owner) const {
+    return words::skip(symbol, name) && (symbol.empty() || symbol.front() == '.') &&
+           (module.empty() || module == (owner.empty() ? "vmlinux" : owner));
+}
 
 std::vector<Entries> find_entries(SymbolsByName &symbols, std::span<const char *const> patterns) {
     std::vector<Entries> all;
@@ -76,11 +71,12 @@ std::vector<Entries> find_entries(SymbolsByName &symbols, std::span<const char *
     std::vector<std::string_view> stems;
     for (const char *given : patterns) {
         const std::string_view pattern = given ? given : "*";
-        const Entries &entries = all.emplace_back(split_pattern(pattern));
+        const Entries &entries = all.emplace_back(Entries{FunctionName(pattern)});
         const Candidates &added = candidates.emplace_back(
-            entries.is_glob()
+            entries.wanted.is_glob()
                 ? match_glob(symbols.map(), std::string(pattern))
-                : Candidates{{stem_of(pattern.substr(pattern.size() - entries.name.size()))}});
+                : Candidates{
+                      {stem_of(pattern.substr(pattern.size() - entries.wanted.name.size()))}});
         stems.insert(stems.end(), added.stems.begin(), added.stems.end());
     }
     symbols.gather(stems);
@@ -90,11 +86,11 @@ std::vector<Entries> find_entries(SymbolsByName &symbols, std::span<const char *
                                symbols.core_section("__init_begin", "__init_end")};
     for (size_t i = 0; i < all.size(); ++i) {
         Entries &entries = all[i];
-        const bool is_glob = entries.is_glob();
+        const bool is_glob = entries.wanted.is_glob();
         for (const std::string_view stem : candidates[i].stems) {
             for (const ListedSymbol &symbol : symbols.with_stem(stem)) {
                 if (is_glob ? !candidates[i].names.contains(symbol.name.data())
-                            : !matches_plainly(entries, symbol))
+                            : !entries.wanted.covers(symbol.name, symbol.image->module.name))
                     continue;
                 if (const char *why = why_no_entry(symbol, core_text))
                     entries.other_match = why;

@@ -41,7 +41,7 @@ Verdict Evidence::is_loaded(const ListedSymbol &function) {
 Site Evidence::site_of(const ListedSymbol &function) {
     if (!sites_)
         return {Verdict::no("this kernel has no dynamic ftrace")};
-    if (!sites_->failure().empty())
+    if (lacks_sites())
         return {Verdict::unknown(sites_->failure())};
     const Answer code = function.answer();
     if (!sites_->have_addresses())

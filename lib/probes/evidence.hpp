@@ -23,6 +23,7 @@ public:
     // A function that only one configuration has, and that cannot be inlined, shows the feature.
     bool has_function(std::string_view name) const { return symbols.in_core(name).has_value(); }
     bool has_ftrace() const { return sites_.has_value(); }
+    bool lacks_sites() const { return sites_ && !sites_->failure().empty(); }
     bool is_x86_64() const { return target.is(Architecture::x86, 8); }
 
     // No for code that the kernel has freed. Unknown for a module that is still loading.

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <unistd.h>
 
 namespace ksr {
 namespace {
@@ -69,7 +68,7 @@ Verdict FentryRules::fentry(const ListedSymbol &function, const Site &site) {
     if (!has_fentry_.is_yes())
         return has_fentry_;
     const BtfFunctions &btf = btf_of(*function.image);
-    if (btf.is_absent() && access("/sys/kernel/btf/vmlinux", R_OK) == 0)
+    if (btf.is_absent() && has_sysfs_btf())
         return Verdict::no("its module has no BTF");
     if (!btf.is_understood())
         return both(site.exists, Verdict::unknown("its BTF cannot be read"));

@@ -4,6 +4,8 @@
 #include "base/error.hpp"
 #include "live/ebpf/memory.hpp"
 
+#include <unistd.h>
+
 namespace ksr {
 namespace {
 
@@ -19,6 +21,10 @@ Bytes copy_btf(KernelMemory &memory) {
 }
 
 } // namespace
+
+bool has_sysfs_btf() {
+    return access("/sys/kernel/btf/vmlinux", R_OK) == 0;
+}
 
 Bytes read_sysfs_btf(const std::string &name) try {
     return Bytes::from(read_file("/sys/kernel/btf/" + name, largest_btf));

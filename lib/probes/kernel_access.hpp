@@ -24,6 +24,8 @@ private:
     std::optional<Btf> layouts_;
 };
 
+// False in a container that hides it. The BTF of modules is to be had nowhere else.
+bool has_sysfs_btf();
 // The BTF of a module, or of "vmlinux", from sysfs. Empty if there is none.
 Bytes read_sysfs_btf(const std::string &name);
 

@@ -37,12 +37,16 @@ bool is_plain_instruction(std::string_view code) {
 
 } // namespace
 
+bool lockdown_forbids_kprobes() {
+    return words::contains(try_read_file("/sys/kernel/security/lockdown").value_or(""),
+                           "[confidentiality]");
+}
+
 KprobeRules::KprobeRules(Evidence &evidence)
     : evidence_(evidence), has_kprobes_on_ftrace_(evidence.has_function("kprobe_ftrace_handler")) {
     if (!evidence.has_function("kprobe_dispatcher"))
         has_kprobes_ = Verdict::no("this kernel has no kprobe events");
-    else if (words::contains(try_read_file("/sys/kernel/security/lockdown").value_or(""),
-                             "[confidentiality]"))
+    else if (lockdown_forbids_kprobes())
         has_kprobes_ = Verdict::no("lockdown forbids kprobes");
     else
         blacklist_ = KprobeBlacklist::read(evidence.kernel);

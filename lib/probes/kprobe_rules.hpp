@@ -8,9 +8,13 @@
 
 namespace ksr {
 
+bool lockdown_forbids_kprobes();
+
 class KprobeRules {
 public:
     explicit KprobeRules(Evidence &evidence);
+
+    bool lacks_blacklist() const { return has_kprobes_.is_yes() && !blacklist_; }
 
     // Through kprobe_events or perf_event_open(). The function must be loaded.
     Verdict kprobe(const ListedSymbol &function, const Site &site);

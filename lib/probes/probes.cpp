@@ -8,6 +8,9 @@
 #include "probes/fentry_rules.hpp"
 #include "probes/kprobe_rules.hpp"
 #include "probes/missing_function.hpp"
+#include "probes/probe_cache.hpp"
+
+#include <array>
 
 namespace ksr {
 namespace {
@@ -36,6 +39,12 @@ public:
            std::span<const ListedSymbol> functions, bool modules_are_changing)
         : evidence_(kernel, symbols), kprobes_(evidence_), fentries_(evidence_, functions),
           modules_are_changing_(modules_are_changing) {}
+
+    // Whether another caller, with other privileges or mounts, could learn no more.
+    bool has_all_evidence() const {
+        return !modules_are_changing_ && evidence_.kernel.memory() && !evidence_.lacks_sites() &&
+               !kprobes_.lacks_blacklist() && has_sysfs_btf();
+    }
 
     Probe describe(const ListedSymbol &function) {
         Verdict kprobe = modules_are_changing_ && !function.image->is_core()
@@ -70,21 +79,27 @@ private:
 };
 
 Probes describe_miss(const Entries &entries, MissingFunctions &missing) {
-    if (entries.is_glob()) {
-        const std::string reason = missing.why_no_module(entries.module);
+    if (entries.wanted.is_glob()) {
+        const std::string reason = missing.why_no_module(entries.wanted.module);
         return {.reason = reason.empty() ? "no function matches it" : reason};
     }
     if (entries.other_match)
         return {.reason = entries.other_match};
-    if (std::string reason = missing.why(entries.module, entries.name); !reason.empty())
+    if (std::string reason = missing.why(entries.wanted.module, entries.wanted.name);
+        !reason.empty())
         return {.reason = std::move(reason)};
     return {.reason = "no function has this name; it may be a macro, inlined everywhere, or in a "
                       "module that is not loaded",
-            .may_be_inlined = !entries.name.empty()};
+            .may_be_inlined = !entries.wanted.name.empty()};
 }
 
-std::vector<Probes> probe_once(const Symbolizer &symbolizer, const KernelAccess &kernel,
-                               std::span<const char *const> patterns, bool modules_are_changing) {
+struct Findings {
+    std::vector<Probes> answers;
+    bool are_complete; // and so may be cached
+};
+
+Findings probe_once(const Symbolizer &symbolizer, const KernelAccess &kernel,
+                    std::span<const char *const> patterns, bool modules_are_changing) {
     // Whether a name is unique depends on every module, whichever the pattern names.
     SymbolsByName symbols(
         symbolizer.map({.bpf = false, .module = [](const std::string &) { return true; }}));
@@ -104,12 +119,38 @@ std::vector<Probes> probe_once(const Symbolizer &symbolizer, const KernelAccess 
         for (const ListedSymbol &function : entries.functions)
             answer.places.push_back(prober->describe(function));
     }
-    return answers;
+    return {std::move(answers), prober && prober->has_all_evidence()};
 }
 
 uint64_t generation_of_modules(const Symbolizer &symbolizer) {
     const auto held = symbolizer.resolver().lock();
     return symbolizer.source().generation(Lifetime::modules);
+}
+
+// The symbols, ftrace's records and the blacklist agree only if no module came or went.
+Findings ask_kernel(const Symbolizer &symbolizer, const KernelAccess &kernel,
+                    std::span<const char *const> patterns) {
+    constexpr int attempts = 4;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+        try {
+            const uint64_t generation = generation_of_modules(symbolizer);
+            Findings findings = probe_once(symbolizer, kernel, patterns, false);
+            if (generation_of_modules(symbolizer) == generation)
+                return findings;
+        } catch (const TornRead &) {
+            continue;
+        }
+    }
+    return probe_once(symbolizer, kernel, patterns, true);
+}
+
+// The kallsyms backend answers from the kernel's files alone.
+std::optional<ProbeCache> open_probe_cache(const Symbolizer &symbolizer) try {
+    if (symbolizer.backend() == KSYMRES_BACKEND_KALLSYMS)
+        return std::nullopt;
+    return std::optional<ProbeCache>(std::in_place);
+} catch (const Error &) {
+    return std::nullopt;
 }
 
 } // namespace
@@ -134,22 +175,37 @@ std::vector<Probes> find_probes(const Symbolizer &symbolizer,
                                 std::span<const char *const> patterns) {
     require(symbolizer.source().is_running_kernel(),
             "only the running kernel can say where a probe attaches");
-    if (patterns.empty())
-        return {};
-    const KernelAccess kernel(symbolizer);
-    // The symbols, ftrace's records and the blacklist agree only if no module came or went.
-    constexpr int attempts = 4;
-    for (int attempt = 0; attempt < attempts; ++attempt) {
-        try {
-            const uint64_t generation = generation_of_modules(symbolizer);
-            std::vector<Probes> answers = probe_once(symbolizer, kernel, patterns, false);
-            if (generation_of_modules(symbolizer) == generation)
-                return answers;
-        } catch (const TornRead &) {
-            continue;
+    std::optional<ProbeCache> cache = open_probe_cache(symbolizer);
+    std::vector<Probes> answers(patterns.size());
+    std::vector<const char *> uncached;
+    bool has_plain_name = false;
+    for (size_t i = 0; i < patterns.size(); ++i) {
+        const FunctionName wanted(patterns[i] ? patterns[i] : "*");
+        if (cache && !wanted.is_glob()) {
+            has_plain_name = true;
+            for (Probe &probe : cache->find(stem_of(wanted.name)))
+                if (wanted.covers(probe.name, probe.module))
+                    answers[i].places.push_back(std::move(probe));
         }
+        if (answers[i].places.empty())
+            uncached.push_back(patterns[i]);
     }
-    return probe_once(symbolizer, kernel, patterns, true);
+    if (uncached.empty())
+        return answers;
+
+    const KernelAccess kernel(symbolizer);
+    Findings findings = ask_kernel(symbolizer, kernel, uncached);
+    auto next = findings.answers.begin();
+    for (Probes &answer : answers)
+        if (answer.places.empty())
+            answer = std::move(*next++);
+    if (has_plain_name && findings.are_complete) {
+        cache->fill_if_worthwhile([&] {
+            Findings all = ask_kernel(symbolizer, kernel, std::array{"*"});
+            return all.are_complete ? std::move(all.answers.front().places) : std::vector<Probe>{};
+        });
+    }
+    return answers;
 }
 
 } // namespace ksr

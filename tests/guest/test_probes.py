@@ -129,6 +129,33 @@ def test_each_name_with_nowhere_to_attach_has_its_reason(ksymres):
 
 
 @pytest.mark.one_kernel
+def test_the_cache_gives_the_same_answers_and_follows_modules(ksymres, fixture_module):
+    table = Path("/run/ksymres/probes")
+    for stale in table.parent.glob("probes*"):
+        stale.unlink()
+    names = [*ONE_OF_EACH, "other_function", "vfs_wr*"]
+    first = probes(ksymres, *names)
+    assert not table.exists()
+    assert probes(ksymres, *names) == first
+    assert table.stat().st_mode & 0o077 == 0
+    assert probes(ksymres, *names) == first
+
+    whole = table.read_bytes()
+    for damaged in whole.replace(b"vfs_read\0", b"vfs_reed\0"), whole[:100]:
+        table.write_bytes(damaged)
+        assert probes(ksymres, *names) == first
+        assert table.read_bytes() == whole
+
+    subprocess.run(["insmod", os.environ["KSYMRES_FIXTURE_OTHER_KO"]], check=True)
+    try:
+        for _ in range(3):
+            assert len(probes(ksymres, "other_function")) == 1
+    finally:
+        subprocess.run(["rmmod", "ksymres_fixture_other"], check=True)
+    assert probes(ksymres, "other_function") == []
+
+
+@pytest.mark.one_kernel
 def test_an_inlined_function_points_to_lookup(ksymres, fixture_module):
     message = ksymres("probes", "--debug-dir", os.environ["KSYMRES_FIXTURE_KO"],
                       "ksymres_fixture:fixture_warn_inner", status=1).stderr
