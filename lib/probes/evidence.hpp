@@ -13,6 +13,13 @@ struct Site {
     uint64_t address = 0; // zero if it is not known
     // It is that of an overridden weak function, whose code follows this one's and has no symbol.
     bool is_disabled = false;
+
+    // For the probes that ftrace itself calls.
+    Verdict is_usable() const {
+        return is_disabled ? Verdict::unknown("its ftrace site is disabled, so a probe that the "
+                                              "kernel accepts there may never fire")
+                           : exists;
+    }
 };
 
 // What the rules for every kind of probe draw on, as of one state of the modules.

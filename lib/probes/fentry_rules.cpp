@@ -75,10 +75,11 @@ Verdict FentryRules::fentry(const ListedSymbol &function, const Site &site) {
     const std::optional<BtfFunction> prototype = btf.find(function.name);
     if (!prototype)
         return both(site.exists, Verdict::no("it has no BTF"));
-    Verdict patchable = site.exists;
+    // With no site the kernel overwrites a 5-byte NOP, even that of a jump label or an alternative.
+    Verdict patchable = site.is_usable();
     if (site.exists.is_no() && function.image->is_core() &&
         evidence_.first_instruction(function).starts_with(std::string_view("\x0f\x1f\x44\0\0", 5)))
-        patchable = Verdict::unknown("it starts with a NOP that is no ftrace site");
+        patchable = Verdict::unknown("fentry may overwrite a NOP that is no ftrace site");
     return both(both(patchable, is_reached(function)),
                 both(is_permitted(function, prototype->id), fits_trampoline(*prototype)));
 }

@@ -59,8 +59,8 @@ std::vector<Range> blacklist_in_debugfs() {
     std::vector<Range> ranges;
     for (std::string_view rest = text; !rest.empty();) {
         std::string_view line = take_until(rest, '\n');
-        const std::optional<uint64_t> start = parse_number(take_until(line, '-'));
-        const std::optional<uint64_t> end = parse_number(take_until(line, '\t'));
+        const std::optional<uint64_t> start = parse_hex(take_until(line, '-'));
+        const std::optional<uint64_t> end = parse_hex(take_until(line, '\t'));
         if (!start || !end || *start == 0)
             return {};
         ranges.push_back(Range::between(*start, *end));

@@ -83,7 +83,7 @@ Verdict KprobeRules::kprobe(const ListedSymbol &function, const Site &site) {
 }
 
 Verdict KprobeRules::kprobe_multi(const Site &site) const {
-    return both(has_kprobe_multi_, site.exists);
+    return both(has_kprobe_multi_, site.is_usable());
 }
 
 Verdict KprobeRules::is_off_blacklist(const ListedSymbol &function,

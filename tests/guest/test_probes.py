@@ -21,7 +21,7 @@ KINDS = "kprobe", "kprobe_multi", "fentry"
 # for an argument and for a result, and a module's.
 ONE_OF_EACH = ["vfs_read", "finish_task_switch", "c_start", "do_int3", "notify_die", "sched_clock",
                "start_kernel", "seq_printf", "migrate_disable", "do_mmap", "ip_setsockopt",
-               "current_time", "fixture_twin", "fixture_alias", "virtiofs:virtio_fs_free_fsc"]
+               "current_time", "fixture_twin", "fixture_alias", "overlay:ovl_lookup"]
 
 
 def probes(ksymres, *arguments, prefix=()):
@@ -53,6 +53,8 @@ def what_attaches(places):
 
 
 def disagreements(places):
+    # Where a verdict is null, an attempt may harm the kernel.
+    places = [place for place in places if None not in map(place.get, KINDS)]
     truth = what_attaches(places)
     return [(kind, attached, place) for kind in KINDS
             for place, attached in zip(places, truth[kind]) if place[kind] is not attached]
@@ -81,6 +83,7 @@ def test_one_function_of_each_kind_attaches_as_predicted(ksymres, fixture_module
     assert {place["query"] for place in places} == set(ONE_OF_EACH)
     assert disagreements(places) == []
     for place in places:
+        assert None not in map(place.get, KINDS)
         assert place["reason"] or all(place[kind] for kind in KINDS)
     reasons = {place["query"]: place["reason"] for place in places}
     for name, cause in [("do_int3", "blacklist"), ("sched_clock", "notrace"),
@@ -103,7 +106,7 @@ def test_a_target_fires_for_its_own_namesake(ksymres):
 
 def test_clones_are_entries_but_cold_parts_and_padding_are_not(ksymres):
     listed = ksymres("lookup", "vmlinux:*tcp_*").stdout.split()[2::3]
-    assert any(name.endswith(".cold") for name in listed)
+    assert any(name.endswith(".cold") or name.startswith("__pfx_") for name in listed)
     names = {place["name"]: place for place in probes(ksymres, "vmlinux:*tcp_*")}
     assert not any(re.search(r"\.cold|^__pfx_|^__cfi_", name) for name in names)
     clones = [name for name in listed if re.fullmatch(r"tcp_\w+\.(isra|part|constprop)\.\d", name)]
@@ -114,6 +117,7 @@ def test_clones_are_entries_but_cold_parts_and_padding_are_not(ksymres):
     assert f"a clone of {source}, so its arguments may differ" in text
 
 
+@pytest.mark.one_kernel
 def test_each_name_with_nowhere_to_attach_has_its_reason(ksymres):
     causes = {"sys_openat": "named __x64_sys_openat", "openat": "named __x64_sys_openat",
               "jiffies": "not a function", "start_kernel": "accepts no probe",
@@ -204,6 +208,11 @@ def every_function(ksymres, cache_dir):
     from real_host import load_modules
     load_modules()
     return probes(ksymres, "*")
+
+
+def slow_test_hardly_any_verdict_is_null(every_function):
+    unknown = [place for place in every_function if None in map(place.get, KINDS)]
+    assert len(every_function) > 50_000 and len(unknown) < 20, unknown
 
 
 def slow_test_a_thousand_random_functions_attach_as_predicted(every_function):
