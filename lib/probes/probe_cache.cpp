@@ -111,7 +111,8 @@ void ProbeCache::fill_if_worthwhile(const std::function<std::vector<Probe>()> &f
         return folder_.store(note_name, note);
     modules_.require_settled();
     const std::vector<Probe> probes = find_all();
-    if (!probes.empty() && ModuleSet::read() == modules_)
+    modules_.require_unchanged();
+    if (!probes.empty())
         write(probes);
 } catch (const Error &) {
     // The next call finds its answers as this one did.

@@ -43,6 +43,20 @@ def test_symbols_outlive_the_resolver(resolver):
     assert str(ksymres.Symbol(name="f" * 300, offset=1, module="m")) == "f" * 300 + "+0x1 [m]"
 
 
+def test_a_guess_is_given_only_on_request_and_is_marked(resolver):
+    in_bpf_code = 0xffffffffc0500010
+    with ksymres.Resolver(kallsyms=SYMBOLS, guess=True) as guessing:
+        guess, proven = guessing.resolve([in_bpf_code, VFS_READ])
+    assert not resolver.resolve([in_bpf_code])[0]
+    assert (guess.guessed, proven.guessed) == (True, False) and str(guess).endswith("_count+0x10 ?")
+    assert pickle.loads(pickle.dumps(guess)).guessed
+
+
+def test_probes_need_the_running_kernel(resolver):
+    with pytest.raises(OSError, match="running kernel"):
+        resolver.probes(["vfs_read"])
+
+
 def test_any_iterable_of_addresses(resolver):
     for addresses in array.array("Q", [VFS_READ]), iter([VFS_READ]), {VFS_READ}:
         assert str(*resolver.resolve(addresses, backtrace=True)) == "helper+0x80/0x80"
