@@ -58,6 +58,11 @@ public:
     // For any thread: the generation, or zero if it takes a poll to tell.
     uint64_t peek() const noexcept;
 
+    // Makes the next poll open the counter, unless that has been tried.
+    void open_counter_early() {
+        if (polls_ + 1 < source_.polls_before_counter)
+            polls_ = source_.polls_before_counter - 1;
+    }
     bool has_counter() const { return counter_ != nullptr; }
 
     void begin_call() { known_this_call_ = polled_this_call_ = false; }

@@ -13,8 +13,8 @@ namespace ksr {
 namespace {
 
 std::string first_line(const std::string &path) {
-    const std::string content = try_read_file(path).value_or("");
-    return content.substr(0, content.find('\n'));
+    const std::optional<std::string> content = try_read_file(path);
+    return content ? content->substr(0, content->find('\n')) : std::string();
 }
 
 bool in_user_namespace() {

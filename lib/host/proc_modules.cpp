@@ -112,21 +112,21 @@ Module infer_regions(const ListedModule &listed, std::vector<Section> sections, 
 
     // A region starts on a page boundary, with a section, after the last known one of another.
     std::ranges::sort(sections, {}, &Section::address);
-    std::optional<uint64_t> boundary;
+    uint64_t boundary = 0;
     module.complete = true;
     for (const Section &section : sections) {
-        if (!boundary && section.address % page_size == 0)
+        if (boundary == 0 && section.address % page_size == 0)
             boundary = section.address;
         const ksymres_region kind = region_by_name(section.name);
         if (kind == KSYMRES_REGION_NONE)
             continue;
         if (std::ranges::find(module.regions, kind, &Region::kind) == module.regions.end()) {
-            if (boundary)
-                module.regions.push_back({kind, {*boundary, 0}});
+            if (boundary != 0)
+                module.regions.push_back({kind, {boundary, 0}});
             else
                 module.complete = false;
         }
-        boundary.reset();
+        boundary = 0;
     }
 
     const Range whole{listed.base, listed.size};

@@ -36,6 +36,14 @@ void mark_as_freed_init(Answer &answer, uint64_t address) {
     answer.reason = "it is freed init memory of a module, which other code may have taken";
 }
 
+// The kernel drops a module's undefined symbols together with those of its init regions.
+bool may_have_init_symbols(const Image &module) {
+    for (size_t i = 0; !module.module.complete && i < module.symbols.size(); ++i)
+        if ((module.symbols.type(i) | 0x20) == 'u')
+            return true;
+    return false;
+}
+
 void add_bpf_spans(KernelMap &map, std::vector<Span> spans) {
     // Our own programs will have gone by the time anyone reads the list.
     std::erase_if(spans, [](const Span &span) { return is_own_program(span.name); });

@@ -72,6 +72,9 @@ public:
 // whatever has taken its memory.
 void mark_as_freed_init(Answer &answer, uint64_t address);
 
+// For a module that neither sysfs nor the backend shows to have finished loading.
+bool may_have_init_symbols(const Image &module);
+
 // Lists BPF code as /proc/kallsyms does, from spans in its order.
 void add_bpf_spans(KernelMap &map, std::vector<Span> spans);
 

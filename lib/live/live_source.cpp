@@ -150,6 +150,10 @@ private:
         }
         // This comes first, since finding the suffix rule ends the core backend's strings.
         for_loaded_code_.resolve_with(addresses, answers, [&](auto asked, auto answered) {
+            // Whoever asks for a stack is likely to ask for thousands. Attaching costs little
+            // beside the first copy of a module's table, and then no later stack needs a poll.
+            if (addresses.size() > 1)
+                chain_.loaded_code().changes(Lifetime::modules).open_counter_early();
             or_from_file(chain_.loaded_code(),
                          [&](Backend &code) { code.resolve(asked, answered); });
             for (Answer &answer : answered)

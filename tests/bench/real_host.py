@@ -79,21 +79,31 @@ def measure_stacks(scratch: Path, listed: dict[str, list[range]], in_modules: li
         print_times(f"two frames in modules: {label}", times[who, 1], "BCC", times["bcc", 1],
                     target)
 
+    # With only CAP_SYSLOG, BPF code is unknown, so there is nothing to compare.
     times = warm(save_raw(scratch / "stacks", stacks(core, in_modules, in_modules, programs)),
-                 *plain, ("module+locate", 1), ("module", 2), ("bpf+locate", 1), ("bpf", 2),
+                 *plain[:-1], ("module+locate", 1), ("module", 2), ("bpf+locate", 1), ("bpf", 2),
                  ("bpf+detached", 1))
-    for (who, label), target in zip(labels.items(), (2, 2, 0.5)):
+    for (who, label), target in zip(labels.items(), (2, 2)):
         ours = times[who, 1]
         print_times(f"and one in BPF code: {label}", ours, "BCC", times["bcc", 1], target)
-        if who != "kallsyms":
-            print_times("the same with LOCATE", times[who + "+locate", 1], "without", ours, 0.5)
-            print_times("the same, two threads", times[who, 2], "one", ours, 1.7)
+        print_times("the same with LOCATE", times[who + "+locate", 1], "without", ours, 0.5)
+        print_times("the same, two threads", times[who, 2], "one", ours, 1.7)
     print_times("the same: eBPF, attaching nothing", times["bpf+detached", 1], "BCC",
                 times["bcc", 1])
 
 
+def measure_first_stacks(scratch: Path, core: list[range], in_xfs: list[range]) -> None:
+    """A hundred different stacks, each thirty times. No resolver has been busy before."""
+    frames = save_raw(scratch / "early", stacks(core, in_xfs, in_xfs)[:100 * 16])
+    for mode, label in (("first", "with opening and the first call"),
+                        ("early", "after one call that names their frames")):
+        # The first round pays for the emulator's translation of the code.
+        ours, theirs = (Samples(stopwatch(mode, who, frames, 3000, 6)[0].values[1:])
+                        for who in ("bpf", "bcc"))
+        print_times(f"first 3,000 stacks, two frames in xfs, {label}", ours, "BCC", theirs, 3)
+
+
 def measure_without_module(scratch: Path, in_xfs: list[range], in_modules: list[range]) -> None:
-    print_header("no ksymres.ko; the same guest")
     xfs = save_raw(scratch / "xfs", scattered(in_xfs, 1))
     # The first round pays for the emulator's translation of the code.
     first = [Samples(stopwatch("cold", who, xfs, 1, rounds)[0].values[1:])
@@ -126,6 +136,8 @@ def measure(scratch: Path) -> None:
                       if name not in ("", "bpf", "ksymres")]
         measure_stacks(scratch, listed, in_modules)
         subprocess.run(["rmmod", "ksymres"], check=True)
+        print_header("no ksymres.ko; the same guest")
+        measure_first_stacks(scratch, listed[""][:20_000], listed["xfs"])
         measure_without_module(scratch, listed["xfs"], in_modules)
 
 

@@ -4,6 +4,8 @@
 //   stopwatch cold WHO FILE COUNT ROUNDS     seconds from a new resolver; of one round, bytes too
 //   stopwatch warm WHO FILE THREADS ROUNDS   seconds for each address, once all have been seen
 //   stopwatch stacks WHO FILE THREADS ROUNDS  the same for each call of 16 addresses
+//   stopwatch early WHO FILE STACKS ROUNDS   seconds for so many stacks after a first call with all
+//   stopwatch first WHO FILE STACKS ROUNDS   seconds for so many stacks, from a new resolver
 //   stopwatch load COUNT                     keeps BPF programs loaded until its input ends
 #include "bench/namers.hpp"
 #include "support/idle_program.hpp"
@@ -101,6 +103,21 @@ void time_warm(const std::string &who, const std::vector<uint64_t> &addresses, s
     }
 }
 
+void time_first_stacks(const std::string &who, const std::vector<uint64_t> &addresses,
+                       size_t stack_count, int rounds, bool after_first_call) {
+    while (rounds-- > 0) {
+        Clock::time_point start = Clock::now();
+        const std::unique_ptr<Namer> namer = open_namer(who);
+        if (after_first_call) {
+            name_all(*namer, addresses);
+            start = Clock::now();
+        }
+        for (size_t done = 0; done < stack_count; done += addresses.size() / stack_depth)
+            name_stacks(*namer, addresses);
+        std::printf("%g 0\n", seconds_since(start));
+    }
+}
+
 void keep_programs_loaded(size_t count) {
     const rlimit enough{count + 100, count + 100};
     setrlimit(RLIMIT_NOFILE, &enough);
@@ -122,6 +139,9 @@ int main(int argc, char **argv) try {
     else if (words.at(0) == "cold")
         time_cold(words.at(1), read_addresses(words.at(2), std::stoul(words.at(3))),
                   std::stoi(words.at(4)));
+    else if (words.at(0) == "early" || words.at(0) == "first")
+        time_first_stacks(words.at(1), read_addresses(words.at(2), SIZE_MAX),
+                          std::stoul(words.at(3)), std::stoi(words.at(4)), words.at(0) == "early");
     else
         time_warm(words.at(1), read_addresses(words.at(2), SIZE_MAX), std::stoul(words.at(3)),
                   std::stoi(words.at(4)), words.at(0) == "stacks");

@@ -3,21 +3,11 @@
 
 #include "base/error.hpp"
 #include "host/proc_modules.hpp"
+#include "live/backend.hpp"
 
 #include <algorithm>
 
 namespace ksr {
-namespace {
-
-// The kernel drops a module's undefined symbols together with those of its init regions.
-bool has_init_symbols(const Image &image) {
-    for (size_t i = 0; !image.module.complete && i < image.symbols.size(); ++i)
-        if ((image.symbols.type(i) | 0x20) == 'u')
-            return true;
-    return false;
-}
-
-} // namespace
 
 ModuleFollower::ModuleFollower(FollowContext &kernel) : kernel_(kernel) {
     try {
@@ -145,7 +135,7 @@ void ModuleFollower::copy_tables(Changes &changes) {
             continue;
         const auto image = std::ranges::find(map.images, module->name,
                                              [](const Image &each) { return each.module.name; });
-        if (!instances_.has_sysfs() && image != map.images.end() && has_init_symbols(*image))
+        if (!instances_.has_sysfs() && image != map.images.end() && may_have_init_symbols(*image))
             continue;
         Known &known = known_.at(*instance);
         known.load_id = kernel_.add_load(

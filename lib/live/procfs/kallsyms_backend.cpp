@@ -19,7 +19,7 @@ Image with_regions(const ListedModule &listed, SymbolTable symbols) {
         Image::of_module(describe_module(listed, modules_are_contiguous()), std::move(symbols));
     // Until it has loaded, two neighbours of one type may be in a region and in its init
     // counterpart, with other modules in between.
-    if (!listed.live) {
+    if (!listed.live || may_have_init_symbols(image)) {
         image.extents.clear();
         for (size_t i = image.symbols.absolute_count(); i < image.symbols.size(); ++i) {
             if (!is_in_module_memory(image.symbols.type(i)))
@@ -207,8 +207,12 @@ void KallsymsBackend::add_modules(KernelMap &map, const Scope &scope) {
 }
 
 void KallsymsBackend::add_bpf(KernelMap &map, const Scope &scope) {
-    // Nobody asks for a listing often enough to want one that may be seconds old.
-    if ((!programs_ || scope.details) && !read_this_call_)
+    // Only the lines that bpf() confirms are known to be in the file still.
+    const auto is_all_confirmed = [&] {
+        keep_current(Lifetime::bpf, true);
+        return program_starts_.size() == map_.spans.size();
+    };
+    if ((!programs_ || scope.details || !is_all_confirmed()) && !read_this_call_)
         read(true);
     keep_current(Lifetime::bpf, scope.details);
     std::ranges::copy_if(map_.images, std::back_inserter(map.images), &Image::is_label);
