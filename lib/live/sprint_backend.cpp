@@ -106,31 +106,41 @@ void SprintBackend::probe_text_end(Image &image) {
             extent = Range::between(extent.start, std::max(extent.end(), text.end()));
 }
 
-// bpf() tells where the programs are, and %pS what the kernel calls them.
+// With the size that %pS gives it. Nothing if no BPF code is there now.
+std::optional<Span> SprintBackend::bpf_code_at(uint64_t start) {
+    const Answer answer = resolve_one(start + 1);
+    if (answer.status != KSYMRES_STATUS_BPF)
+        return std::nullopt;
+    Span span{{answer.start, answer.size.value_or(0)},
+              answer.start,
+              answer.size,
+              answer.status,
+              std::string(answer.name),
+              std::string(answer.module)};
+    // Most kernels count the byte after the code too, which may be a return address.
+    if (const Answer after = resolve_one(span.reach.end()); after.start == span.start)
+        ++span.reach.size;
+    return span;
+}
+
+// bpf() or the file tells where the code is, and %pS its name and size.
 void SprintBackend::add_bpf(KernelMap &map, const Scope &scope) {
     const std::optional<bool> listed = kallsyms_lists_bpf();
     if (listed == false)
         return;
     const std::optional<std::vector<uint32_t>> ids = listed ? bpf_program_ids() : std::nullopt;
-    if (!ids || may_have_bpf_trampolines(*ids))
-        return file_.add_bpf(map, scope);
-
-    std::vector<Span> spans;
-    for (const Range code : bpf_functions(*ids)) {
-        const Answer answer = resolve_one(code.start + 1);
-        if (answer.status != KSYMRES_STATUS_BPF)
-            continue;
-        Span span{{answer.start, answer.size.value_or(0)},
-                  answer.start,
-                  answer.size,
-                  answer.status,
-                  std::string(answer.name),
-                  std::string(answer.module)};
-        // Most kernels count the byte after the code too, which may be a return address.
-        if (const Answer after = resolve_one(span.reach.end()); after.start == span.start)
-            ++span.reach.size;
-        spans.push_back(std::move(span));
+    if (!ids || may_have_bpf_trampolines(*ids)) {
+        file_.add_bpf(map, scope);
+        for (Span &span : map.spans)
+            if (scope.details && span.is_reach_guessed)
+                if (auto code = bpf_code_at(span.start); code && code->name == span.name)
+                    span = std::move(*code);
+        return;
     }
+    std::vector<Span> spans;
+    for (const Range function : bpf_functions(*ids))
+        if (std::optional<Span> code = bpf_code_at(function.start))
+            spans.push_back(std::move(*code));
     add_bpf_spans(map, std::move(spans));
 }
 

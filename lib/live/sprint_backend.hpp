@@ -24,6 +24,7 @@ protected:
 
 private:
     void probe_text_end(Image &image);
+    std::optional<Span> bpf_code_at(uint64_t start);
 
     KallsymsBackend &file_;
     // For callers' caches only. For ours, asking the kernel again is cheaper than listing IDs.
