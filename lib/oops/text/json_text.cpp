@@ -104,6 +104,9 @@ std::optional<JsonLine> read_json_line(string_view line) {
 }
 
 std::optional<size_t> json_string_length(string_view text) {
+    // Most strings have no escape, and starting the parser for each would take five times as long.
+    if (const size_t end = text.find('"', 1); end != npos && !contains(text.substr(0, end), "\\"))
+        return end + 1;
     ViewBuffer buffer(text);
     std::istream stream(&buffer);
     TextCollector ignored;

@@ -21,7 +21,8 @@ struct JsonLine {
 // Nothing for other text.
 std::optional<JsonLine> read_json_line(std::string_view line);
 
-// The length of the string that starts the text, with its quotes. Nothing unless it is valid.
+// The length of the string that starts the text, with its quotes. Nothing if it has no end, or a
+// bad escape.
 std::optional<size_t> json_string_length(std::string_view text);
 
 } // namespace ksr

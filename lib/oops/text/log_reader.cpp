@@ -54,7 +54,12 @@ bool LogReader::last_may_continue(bool by_any_chance) const {
 bool LogReader::is_second_copy(string_view message) {
     if (message.empty())
         return false;
-    if (!last_was_copy_ && message == last_message_ && (doubles_lines_ || last_shows_doubling_))
+    // A profiler indents even the frames that cannot be read.
+    const auto is_no_frame = [&] {
+        return !last_had_frames_ && !message.starts_with("  ") && !message.starts_with('\t') &&
+               message.find_first_of(":<") != npos;
+    };
+    if (!last_was_copy_ && message == last_message_ && (doubles_lines_ || is_no_frame()))
         return doubles_lines_ = last_was_copy_ = true;
     doubles_lines_ &= std::exchange(last_was_copy_, false);
     last_message_ = message;
@@ -71,9 +76,7 @@ void LogReader::scan_lines(string_view plain, Entry &entry) {
             if (is_second_copy(message.text))
                 continue;
             scanner.scan(line, message, frames);
-            last_shows_doubling_ = frames.size() == known && !message.text.starts_with("  ") &&
-                                   !message.text.starts_with('	') &&
-                                   message.text.find_first_of(":<") != npos;
+            last_had_frames_ = frames.size() != known;
         } else if (contains(line, "+0x") && entry.kind == Entry::text) {
             entry.kind = Entry::too_long;
         }

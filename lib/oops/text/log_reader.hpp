@@ -64,7 +64,7 @@ private:
 
     std::string last_message_;
     bool last_was_copy_ = false;
-    bool last_shows_doubling_ = false; // if it comes again
+    bool last_had_frames_ = false;
     bool doubles_lines_ = false;
 };
 
