@@ -37,7 +37,8 @@ test-install: $(STATIC_TOOL)
 ZIG ?= zig
 MUSL_BUILD := $(BUILD)/musl
 MUSL_CXX = $(ZIG) c++ -target $(shell uname -m)-linux-musl
-MUSL_FLAGS = -w -g0 -idirafter /usr/include -idirafter /usr/include/$(shell $(CC) -print-multiarch) \
+MUSL_FLAGS = -w -g0 -fno-sanitize=undefined \
+	-idirafter /usr/include -idirafter /usr/include/$(shell $(CC) -print-multiarch) \
 	-isystem /usr/src/googletest/googletest/include -isystem /usr/src/googletest/googletest
 MUSL_GTEST := $(addprefix $(MUSL_BUILD)/gtest/,gtest-all.o gtest_main.o)
 

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"math/rand"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"syscall"
@@ -155,4 +156,19 @@ func TestTheDevicesStructsAreThoseOfTheHeader(t *testing.T) {
 			t.Errorf("struct ksymres_%s does not have %d bytes", name, size)
 		}
 	}
+}
+
+func TestProbes(t *testing.T) {
+	r := openHost(t, Options{})
+	probes := must(r.Probes(ctx, "vfs_read", "no_such_function", "vfs_read"))
+	found := probes[0][0]
+	expect(t, []any{found.Address, found.Name, found.Module, found.CloneOf, found.Unique},
+		[]any{must(r.Lookup(ctx, "vfs_read"))[0][0].Address, "vfs_read", "", "", true})
+	expect(t, found.Reason == "", found.Kprobe == VerdictYes && found.KprobeMulti == VerdictYes &&
+		found.Fentry == VerdictYes)
+	expect(t, probes[2], probes[0])
+
+	complaint, _ := exec.Command("ksymres", "probes", "no_such_function").CombinedOutput()
+	reason := strings.TrimPrefix(strings.TrimSpace(string(complaint)), "ksymres: 'no_such_function': ")
+	expect(t, probes[1], []Probe{{Reason: reason}})
 }

@@ -8,6 +8,7 @@ and where there is a history, follow, and at with a time and an address.
 
 import array
 import fcntl
+import json
 import os
 import struct
 import subprocess
@@ -62,7 +63,7 @@ def ask(language, backend, tmp_path_factory):
     assert client.returncode == 0
 
 
-# Go has a cache of its own, and so meets both ways of learning of a change.
+# Go has backends of its own, so it is tried with the module and with eBPF.
 @pytest.mark.parametrize("language, backend", [
     ("python", "auto"), ("rust", "bpf"), ("go", "auto"), ("go", "bpf")])
 def test_answers_are_the_kernels_while_a_module_comes_and_goes(addresses, ask):
@@ -96,6 +97,19 @@ def test_a_history_names_a_module_that_has_gone(addresses, ask):
     finally:
         shell("rmmod ksymres_fixture_other")
     assert ask("at", then, address) == expected != ask("S", address)
+
+
+@pytest.mark.parametrize("language, backend", [("rust", "auto"), ("go", "auto")])
+def test_probes_are_those_of_the_tool(addresses, ask):
+    names = ["vfs_read", "finish_task_switch", "fixture_twin", "do_int3"]
+    expected = []
+    for line in shell(f"{BUILD}/bin/ksymres probes --json {' '.join(names)} || true").splitlines():
+        p = json.loads(line)
+        texts = " ".join(p[key] or "" for key in ("name", "module", "clone_of", "target"))
+        verdicts = [[False, True, None].index(p[key]) for key in ("kprobe", "kprobe_multi", "fentry")]
+        expected.append(f"{p['address'][2:]} {texts} {verdicts} {json.dumps(p['unique'])}")
+    assert len(expected) >= 5
+    assert ask("probes", *names, "nothing") == [*expected, "0     [0, 0, 0] false"]
 
 
 @pytest.mark.parametrize("language", CLIENTS)

@@ -65,6 +65,13 @@ func main() {
 			answers = append(answers, fmt.Sprint(testing.AllocsPerRun(20, func() {
 				must(resolver.AppendBacktrace(ctx, symbols[:0], stack))
 			})))
+		case "probes":
+			for _, probes := range must(resolver.Probes(ctx, words[1:]...)) {
+				for _, p := range probes {
+					answers = append(answers, fmt.Sprintf("%x %s %s %s %s [%d, %d, %d] %t", p.Address, p.Name,
+						p.Module, p.CloneOf, p.Target, p.Kprobe, p.KprobeMulti, p.Fentry, p.Unique))
+				}
+			}
 		case "modules":
 			for _, module := range must(resolver.Modules(ctx)) {
 				answers = append(answers, module.Name)

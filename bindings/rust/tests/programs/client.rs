@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 //! Answers the requests of tests/guest/test_bindings.py.
 
-use ksymres::{Backend, Flags, History, Options, Resolver, Result};
+use ksymres::{Backend, Flags, History, Options, Probe, Resolver, Result};
 use std::{env, io, process};
 
 fn numbers_in(words: &str) -> Vec<u64> {
@@ -15,6 +15,21 @@ fn answer(resolver: &Resolver, verb: &str, rest: &str) -> Result<Vec<String>> {
     Ok(match verb {
         "generation" => vec![resolver.generation()?.to_string()],
         "backend" => vec![resolver.backend().into()],
+        "probes" => {
+            let lists = resolver.probes(&rest.split(' ').collect::<Vec<_>>())?;
+            let describe = |p: &Probe| {
+                let text = |text: &Option<String>| text.clone().unwrap_or_default();
+                let verdicts = [p.kprobe, p.kprobe_multi, p.fentry].map(|v| v.map_or(2, u8::from));
+                let texts = [&p.name, &p.module, &p.clone_of, &p.target].map(text);
+                format!(
+                    "{:x} {} {verdicts:?} {}",
+                    p.address,
+                    texts.join(" "),
+                    p.unique
+                )
+            };
+            lists.iter().flatten().map(describe).collect()
+        }
         "modules" => resolver.modules()?.into_iter().map(|m| m.name).collect(),
         "lookup" => resolver
             .lookup(rest)?
