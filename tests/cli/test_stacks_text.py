@@ -141,6 +141,9 @@ Tracing blocked time (us) by kernel stack... Hit Ctrl-C to end.
     "uniq -c of perf script": (f"      3  {F1}\n      2  {F2}\n", "f1_[k] 3\nf2_[k] 2\n"),
     "uniq -c of stacks": ("   3 a;b\n  12 a;c\n", "a;b 3\na;c 12\n"),
     "perf script -F tid,ip": (f"     12  {F1}\n     12  {F1}\n", "12;f1_[k] 2\n"),
+    "perf script -F tid,ip with long IDs": (f"1234567  {F1}\n" * 2, "1234567;f1_[k] 2\n"),
+    "perf script -F +misc": (f"dd 12 [001] K 1.0: cycles:  {F1}\nPERF_RECORD_FINISHED_ROUND\n",
+                             "dd;f1_[k] 1\n"),
     "folded names that end in numbers": ("a;b 3 5\na;c 2\n", "a;b 3 5\na;c 2\n"),
     "folded addresses": (f"0x{F1} 12\n0x{F2};0x{F1} 3\n", "f1_[k] 12\nf2_[k];f1_[k] 3\n"),
 }

@@ -33,7 +33,7 @@ bool is_signal_return(std::string_view name) {
 
 UserNames::UserNames(const Recording &recording, const ReadOptions &options, Profile &profile)
     : recording_(recording), options_(options), profile_(profile),
-      files_(recording.tasks.files().size()) {}
+      files_(recording.tasks.files().size()), recent_(1 << recent_bits) {}
 
 // The list at the end of a recording is by path, so it is no use for a path that was reused.
 std::string UserNames::recorded_build_id(const MappedFile &mapped) const {
@@ -191,9 +191,16 @@ UserNames::Frame UserNames::frame_at(const UserMapping *mapping, uint64_t addres
                         : recording_.code.lost_records_between(mapping->time, time) ? lost_records
                                                                                     : proven;
     const uint64_t offset = address - mapping->range.start + mapping->offset;
-    std::optional<Frame> &frame = file->frames[2 * offset + is_return_address][proof];
+    const uint64_t key = 2 * offset + is_return_address;
+    constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    RecentFrame &recent = recent_[(key + mapping->file) * golden_ratio >> (64 - recent_bits)];
+    if (proof == proven && recent.file == file.get() && recent.key == key)
+        return recent.frame;
+    std::optional<Frame> &frame = file->frames[key][proof];
     if (!frame)
         frame = make_frame(*file, mapped, offset, is_return_address, proof);
+    if (proof == proven)
+        recent = {file.get(), key, *frame};
     return *frame;
 }
 

@@ -42,6 +42,13 @@ private:
     };
     enum Proof { proven, unproven_file, lost_records };
 
+    struct RecentFrame {
+        const File *file = nullptr;
+        uint64_t key;
+        Frame frame;
+    };
+    static constexpr unsigned recent_bits = 14;
+
     const RecordingClock &clock() { return clock_ ? *clock_ : clock_.emplace(recording_); }
     std::string recorded_build_id(const MappedFile &mapped) const;
     void open_jit_map(File &file, const UserMapping &mapping);
@@ -57,6 +64,8 @@ private:
     Profile &profile_;
     std::optional<RecordingClock> clock_;
     std::vector<std::unique_ptr<File>> files_; // as in TaskHistory; null until one is needed
+    // Proven frames, by a hash of their key. This is quicker than a file's own table.
+    std::vector<RecentFrame> recent_;
     std::optional<uint32_t> unknown_;
     Reasons reasons_;
 };

@@ -12,6 +12,8 @@ namespace {
 using std::string_view;
 using words::take_word;
 
+constexpr string_view misc_letters = "KUHGgMESp"; // of -F misc
+
 bool has_only(string_view word, string_view characters) {
     return !word.empty() && word.find_first_not_of(characters) == word.npos;
 }
@@ -67,6 +69,10 @@ struct Heading {
                 name = is_field(field) ? before : words::trim(name);
                 return is_field(field) ? field : string_view();
             };
+            if (string_view before = name; has_only(words::take_last_word(before), misc_letters))
+                if (const string_view field = words::take_last_word(before);
+                    !before.empty() && (is_task(field) || is_cpu(field)))
+                    words::take_last_word(name);
             take_field(is_cpu);
             if (const string_view id = take_field(is_task); !time || name.size() <= longest_comm) {
                 comm = name;
@@ -140,8 +146,11 @@ private:
     bool is_frame(const TextLine &line) const {
         if (line.starts_with_tab)
             return starts_with_address(line.text);
+        // A long ID or period before an address is no address itself.
+        string_view rest = line.text;
+        const bool has_number = parse_number(take_word(rest)) && starts_with_address(rest, 8);
         return (has_chains_ ? line.indentation != 0 && starts_with_address(line.text)
-                            : starts_with_address(line.text, 6)) &&
+                            : starts_with_address(line.text, 6) && !has_number) &&
                !is_timed_heading(line);
     }
 
@@ -154,8 +163,9 @@ private:
 
     void start_sample(const TextLine &line, StackBuilder &stack) {
         const Heading heading(line.text);
-        if (heading.event.starts_with("PERF_RECORD_") || heading.rest.starts_with("PERF_RECORD_"))
-            return;
+        for (const string_view field : {heading.comm, heading.event, heading.rest})
+            if (field.starts_with("PERF_RECORD_"))
+                return;
         if (is_timed_heading(line)) {
             has_times_ = is_open_ = true;
         } else if (line.may_be_comment() && (has_times_ || !has_chains_)) {
