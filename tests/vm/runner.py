@@ -3,12 +3,13 @@
 
 The guest sees the host's files. What it writes is gone when it stops, except under --writable.
 Variables named KSYMRES_*, GTEST_*, PYTEST_* and *SAN_OPTIONS reach the command, and so do
-KSYMRES_KO, KSYMRES_FIXTURE_KO and KSYMRES_FIXTURE_OTHER_KO, the paths of the built modules.
+KSYMRES_KO, KSYMRES_FIXTURE_KO and KSYMRES_FIXTURE_OTHER_KO, the paths of the built modules, and
+KSYMRES_VM_VERSION, the kernel's true version, such as 6.12.
 The command's standard input is empty. The exit status is the command's, or 124 after a time-out,
 or 125 if the guest failed or its kernel warned.
 
 A guest of another architecture sees only the checkout, the build, the current folder and --share.
-Except on arm64, its only programs are busybox's.
+On armhf, i386 and riscv64, its only programs are busybox's.
 """
 
 import argparse
@@ -60,6 +61,7 @@ def parse_arguments() -> argparse.Namespace:
         help=f"expect a panic, and save the memory then as one of {', '.join(dumps.FORMATS)}; "
              "may be repeated; x86 and arm64 only; try --memory 256")
     add("--append", default="", metavar="TEXT", help="more for the kernel's command line")
+    add("--false-release", metavar="TEXT", help="make the kernel report this as its release")
     add("--one-thread", action="store_true",
         help="emulate the processors in turn, as a command that attaches probes needs")
     add("--memory", type=int, default=2048, metavar="MB", help="(default: 2048)")
@@ -99,8 +101,8 @@ def guest_variables() -> dict[str, str]:
                         "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 
 
-def build_modules(name: str, folder: Path) -> dict[str, str]:
-    output_of(HERE / "build-modules", name)
+def build_modules(name: str, folder: Path, more_targets: list[str]) -> dict[str, str]:
+    output_of(HERE / "build-modules", name, *more_targets)
     return {
         "KSYMRES_KO": f"{folder}/ksymres.ko",
         "KSYMRES_FIXTURE_KO": f"{folder}/fixture/ksymres_fixture.ko",
@@ -140,13 +142,19 @@ def plan_guest(args: argparse.Namespace) -> tuple[machine.Guest, str]:
         kernel = named_kernel(args.kernel)
         build = Path(variables["KSYMRES_BUILD"])
         build.mkdir(parents=True, exist_ok=True)
+        built = build / "kmod" / kernel.release
         if not args.bare:
-            variables |= build_modules(args.kernel, build / "kmod" / kernel.release)
+            variables |= build_modules(args.kernel, built,
+                                       ["false-release"] if args.false_release else [])
+        if args.false_release:
+            setup.append(shlex.join(["insmod", f"{built}/release/false_release.ko",
+                                     f"release={args.false_release}"]))
         variables["KSYMRES_VM_KERNEL"] = args.kernel
+        variables["KSYMRES_VM_VERSION"] = ".".join(re.findall(r"\d+", kernel.release)[:2])
         variables["PATH"] = f"{build}/bin:{variables['PATH']}"
         if root != Path("/"):
             shown += [CHECKOUT, build, kernel.modules, Path.cwd()]
-        modules = f"/lib/modules/{kernel.release}"
+        modules = shlex.quote(f"/lib/modules/{args.false_release or kernel.release}")
         setup += [f"mkdir -p {modules}",
                   f"mount --bind {shlex.quote(str(kernel.modules))} {modules}",
                   f"cd {shlex.quote(os.getcwd())}"]
