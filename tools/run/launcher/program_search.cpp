@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "run/launcher/program_search.hpp"
 
+#include "base/words.hpp"
 #include "run/launcher/installation.hpp"
 #include "run/settings.hpp"
-#include "base/words.hpp"
 
 #include <climits>
 #include <cstdlib>
