@@ -17,7 +17,7 @@ Suggests:       libfdt.so.1%{?bits} liblzo2.so.2%{?bits} libkdumpfile}
 %global layout PREFIX=%{_prefix} LIBDIR=%{_libdir} STATIC_RUNTIME= PYTHON_INCLUDE= V=1
 
 Name:           ksymres
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Name kernel addresses without reading /proc/kallsyms
 License:        MIT AND BSD-2-Clause AND BSD-3-Clause AND Apache-2.0 AND LGPL-2.0-or-later
@@ -139,5 +139,5 @@ dkms remove --all --rpm_safe_upgrade ksymres/%{version} || :
 %{_usrsrc}/ksymres-%{version}
 
 %changelog
-* Wed Dec 30 2026 ksymres maintainers <maintainers@users.noreply.ksymres.example> - 0.2.0-1
+* Wed Dec 30 2026 ksymres maintainers <maintainers@users.noreply.ksymres.example> - 0.3.0-1
 - CHANGELOG.md lists the changes.

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 namespace ksr {
-namespace {
 
 std::string first_line(const std::string &path) {
     const std::optional<std::string> content = try_read_file(path);
@@ -21,8 +20,6 @@ bool in_user_namespace() {
     const std::string map = first_line("/proc/self/uid_map");
     return !map.empty() && !map.ends_with(" 4294967295");
 }
-
-} // namespace
 
 Target running_target(uint64_t text_start) {
     utsname names{};

@@ -10,6 +10,9 @@
 
 namespace ksr {
 
+// Of a file in procfs or sysfs. Empty if it cannot be read.
+std::string first_line(const std::string &path);
+
 Target running_target(uint64_t text_start = 0);
 std::string kernel_release();
 bool kernel_is_built_by_clang();
@@ -19,6 +22,7 @@ std::string boot_id();
 
 // In the caller's own user namespace, which is necessary but not enough.
 bool has_capability(int capability);
+bool in_user_namespace();
 
 // EPERM, with the part of the access rule that the caller fails and its cure.
 [[noreturn]] void throw_access_denied();

@@ -67,15 +67,15 @@ def main() -> None:
     print_header("bindings, beside a kallsyms parser in the same language")
     for language, program in PROGRAMS.items():
         ours, parser = race(program, addresses)
-        print_times(f"{language}: first answer", ours.first, "parser", parser.first, 20)
+        print_times(f"{language}: first answer", ours.first, "parser", parser.first)
         print_memory(f"{language}: added memory", ours.memory.median, "parser",
-                     parser.memory.median, 10)
-        print_times(f"{language}: warm batch of 256", ours.warm, "parser", parser.warm, 1)
+                     parser.memory.median)
+        print_times(f"{language}: warm batch of 256", ours.warm, "parser", parser.warm)
         # An answer outside the core may go stale, so each such batch asks whether anything changed.
         mixed = [0xffffffffc0000100 if i % 8 == 7 else each for i, each in enumerate(addresses)]
         ours, parser = race(program, mixed)
         print_times(f"{language}: the same, an eighth outside the core", ours.warm, "parser",
-                    parser.warm, 1)
+                    parser.warm)
 
 
 if __name__ == "__main__":

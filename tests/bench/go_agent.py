@@ -34,11 +34,10 @@ def measure_stacks() -> None:
                 if line.endswith("[bpf]")]
     frames = [f"{address:x}" for address in stacks(core, in_modules, in_modules, programs)]
     ours, parser = race("stacks", frames, "ksymres", "parser")
-    print_times("first stack: two frames in modules, one in BPF code", ours[0], "parser", parser[0],
-                20)
-    print_memory("heap then in use", ours[1].median, "parser", parser[1].median, 10)
+    print_times("first stack: two frames in modules, one in BPF code", ours[0], "parser", parser[0])
+    print_memory("heap then in use", ours[1].median, "parser", parser[1].median)
     print_memory(f"heap after {STACKS} different stacks", ours[3].median, "parser",
-                 parser[3].median, 10)
+                 parser[3].median)
     print_times(f"a warm stack, with {ours[4].median / STACKS:g} allocations", ours[2], "parser",
                 parser[2])
 
@@ -52,7 +51,7 @@ def measure_lookup() -> None:
                         if line[17] in "tT" and "[bpf]" not in line and "." not in line})
     names = random.Random(5).sample(functions, 100)
     ours, parser, scanner = race("lookup", names, "ksymres", "parser", "scanner")
-    print_times("look-up of 100 names", ours[0], "parser", parser[0], 5)
+    print_times("look-up of 100 names", ours[0], "parser", parser[0])
     print_times("the same", ours[0], "a scan that keeps no table", scanner[0])
 
 

@@ -21,7 +21,7 @@ def measure(scratch: Path) -> None:
     [address] = scattered(functions()[1000:1001], 1)
     core = save_raw(scratch / "core", [address])
     ours = cold("module", core, 1, 31)
-    print_times("first answer, module", ours, "BCC", cold("bcc", core, 1, 5), 2000)
+    print_times("first answer, module", ours, "BCC", cold("bcc", core, 1, 5))
     print_times("the same", ours, "eBPF", cold("bpf", core, 1, 31))
     print_times("the same", ours, "eBPF, staying privileged", cold("bpf+privileged", core, 1, 31))
     print_times("the same", ours, "floor, open and an empty ioctl", cold("ioctl", core, 1, 31))
@@ -35,7 +35,7 @@ def measure(scratch: Path) -> None:
     subprocess.run(["modprobe", "xfs"], check=True)
     xfs = save_raw(scratch / "xfs", scattered(functions("xfs"), 10_000))
     print_times("10,000 xfs addresses, cold", cold("module", xfs, 10_000, 5),
-                "`%pS` for each", cold("each", xfs, 10_000, 3), 5)
+                "`%pS` for each", cold("each", xfs, 10_000, 3))
 
 
 if __name__ == "__main__":

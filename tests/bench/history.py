@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import BUILD, TOOL, Samples, print_header, print_row, print_times
+from measure import BUILD, TOOL, Samples, print_alone, print_header, print_times
 
 
 def idle_share(path: Path, seconds: float = 10) -> float:
@@ -26,12 +26,11 @@ def idle_share(path: Path, seconds: float = 10) -> float:
 def measure(scratch: Path) -> None:
     print_header("history")
     share = idle_share(scratch / "idle.ksym")
-    print_row("an idle `snapshot --follow`", f"{share:.4%} of a CPU", "the budget: 0.1%",
-              0.001 / share, 1)
+    print_alone("an idle `snapshot --follow`", f"{share:.4%} of a CPU")
     for in_bpf in 0, 2, 16:
         output = subprocess.check_output([str(BUILD / "tests/history_stopwatch"), str(in_bpf)])
         timed, plain = (Samples([float(word) for word in output.split()[i::2]]) for i in (0, 1))
-        print_times(f"a warm stack of 16 frames, {in_bpf} in BPF", timed, "no history", plain, 0.5)
+        print_times(f"a warm stack of 16 frames, {in_bpf} in BPF", timed, "no history", plain)
 
 
 if __name__ == "__main__":

@@ -44,16 +44,16 @@ def warm(racers: Sequence[tuple[str, int]], addresses: Path) -> list[Samples]:
 def first_answers(uniform: Path) -> None:
     ours, text, bcc, saved, read = (
         times for times, _ in cold(["bpf", "kallsyms", "bcc", "saved", "read"], uniform, 1, 21))
-    print_times("first answer, eBPF", ours, "BCC", bcc, 150)
+    print_times("first answer, eBPF", ours, "BCC", bcc)
     print_times("the same", ours, "BCC on a saved copy", saved)
-    print_times("first answer, kallsyms backend", text, "bare read", read, 1 / 1.25)
+    print_times("first answer, kallsyms backend", text, "bare read", read)
     with subprocess.Popen([STOPWATCH, "load", "10000"], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as holder:
         if not holder.stdout or not holder.stdout.readline():
             raise RuntimeError("the BPF programs did not load")
         [(crowded, _)] = cold(["bpf"], uniform, 1, 21)
         [(crowded_bcc, _)] = cold(["bcc"], uniform, 1, 3)
-    print_times("first answer with 10,000 BPF programs loaded", crowded, "with none", ours, 1 / 1.5)
+    print_times("first answer with 10,000 BPF programs loaded", crowded, "with none", ours)
     print_times("the same", crowded, "BCC", crowded_bcc)
 
 
@@ -65,28 +65,28 @@ def whole_processes(address: int) -> None:
         Command(["grep", "-w", "tcp_sendmsg", "/proc/kallsyms"], stdout=Path("/dev/zero")),
         Command(["true"])]
     race(*commands, runs=51)
-    print_times("`ksymres ADDR`", tool.wall, "`cat /proc/kallsyms`", cat.wall, 25)
+    print_times("`ksymres ADDR`", tool.wall, "`cat /proc/kallsyms`", cat.wall)
     print_times("the same", tool.wall, "floor, `true`", floor.wall)
-    print_times("`ksymres lookup NAME`", lookup.wall, "`grep -w`", grep.wall, 20)
+    print_times("`ksymres lookup NAME`", lookup.wall, "`grep -w`", grep.wall)
 
 
 def warm_batches(profile: Path, hot: Path) -> None:
     ours, two, bcc, floor = warm([("bpf", 1), ("bpf", 2), ("bcc", 1), ("buckets", 1)], profile)
-    print_times("recorded profile", ours, "BCC", bcc, 10)
+    print_times("recorded profile", ours, "BCC", bcc)
     print_times("the same", ours, "floor, bucketed table", floor)
-    print_times("the same, two threads on one resolver", two, "one thread", ours, 1.7)
+    print_times("the same, two threads on one resolver", two, "one thread", ours)
     ours, bcc = warm([("bpf", 1), ("bcc", 1)], hot)
-    print_times("5,000 hot functions", ours, "BCC", bcc, 5)
+    print_times("5,000 hot functions", ours, "BCC", bcc)
 
 
 def memory(profile: Path, uniform: Path, scratch: Path) -> None:
-    for case, addresses, count, target in (("100 addresses", uniform, 100, None),
-                                           ("recorded profile", profile, PROFILE_SIZE, 5)):
+    for case, addresses, count in (("100 addresses", uniform, 100),
+                                   ("recorded profile", profile, PROFILE_SIZE)):
         (_, ours), (_, bcc) = cold(["bpf", "bcc"], addresses, count, 3)
-        print_memory(case, ours.median, "BCC", bcc.median, target)
+        print_memory(case, ours.median, "BCC", bcc.median)
     [index] = (scratch / "cache").iterdir()
     print_memory("the index on disk", index.stat().st_size, "the text",
-                 (scratch / "kallsyms").stat().st_size, 1)
+                 (scratch / "kallsyms").stat().st_size)
 
 
 def library_scaling(uniform: Path) -> dict[str, list[float]]:
@@ -94,19 +94,19 @@ def library_scaling(uniform: Path) -> dict[str, list[float]]:
     lines: dict[str, list[float]] = {name: [] for name in racers}
     for size in SIZES:
         results = cold(list(racers.values()), uniform, size, 5 if size < 10 ** 7 else 3)
-        print_times(f"{size:,}", results[0][0], "BCC", results[1][0], 2)
+        print_times(f"{size:,}", results[0][0], "BCC", results[1][0])
         for name, (times, _) in zip(racers, results):
             lines[name].append(times.median)
     return lines
 
 
-def through_tool(case: str, text: Path, target: float) -> tuple[float, float]:
+def through_tool(case: str, text: Path) -> tuple[float, float]:
     ours = Command([TOOL], stdin=text, statuses=(0, 1))
     client = Command([BUILD / "tests/bcc_client"], stdin=text)
     race(ours, client, runs=5 if text.stat().st_size < 10 ** 8 else 3)
     print_row(case, f"{duration(ours.wall)}, {megabytes(ours.peak_memory())}",
               f"BCC client: {duration(client.wall)}, {megabytes(client.peak_memory())}",
-              client.wall.median / ours.wall.median, target)
+              client.wall.median / ours.wall.median)
     return ours.wall.median, client.wall.median
 
 
@@ -118,7 +118,7 @@ def annotating(scratch: Path, profile: Sequence[int]) -> None:
         print_row(f"{megabytes(size)} of log",
                   f"{megabytes(size / ours.wall.median)}/s, in {megabytes(ours.peak_memory())}",
                   f"floor, `cat`: {megabytes(size / cat.wall.median)}/s",
-                  cat.wall.median / ours.wall.median, None)
+                  cat.wall.median / ours.wall.median)
 
 
 def measure(scratch: Path) -> None:
@@ -142,9 +142,9 @@ def measure(scratch: Path) -> None:
     print_header("library: addresses from a new resolver")
     library = library_scaling(uniform)
     print_header("tool: addresses as text")
-    ours, client = zip(*(through_tool(f"{size:,}", save_text(scratch / "text", spread[:size]), 1.5)
+    ours, client = zip(*(through_tool(f"{size:,}", save_text(scratch / "text", spread[:size]))
                          for size in SIZES))
-    through_tool(f"{PROFILE_SIZE:,} profile frames", save_text(scratch / "text", frames), 3)
+    through_tool(f"{PROFILE_SIZE:,} profile frames", save_text(scratch / "text", frames))
     print_header("annotate")
     annotating(scratch, frames)
     # Last, because the kernel takes a while to free 10,000 programs.

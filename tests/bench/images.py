@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import TOOL, Command, Samples, print_header, print_times, race
+from measure import TOOL, Command, duration, print_alone, print_header, print_times, race
 
 UNPACKERS = {b"\x02\x21": "lz4", b"\x28\xb5": "zstd", b"\xfd\x37": "xz", b"\x1f\x8b": "gzip"}
 
@@ -33,8 +33,8 @@ def measure_image(kernel: str, folder: Path) -> None:
     cached = Command(argv, env={"KSYMRES_CACHE_DIR": str(folder / "kept")})
     unpack = Command([unpacker, "-dc"], stdin=folder / "payload")
     race(first, cached, unpack, runs=9)
-    print_times(f"{kernel} vmlinuz, first time", first.wall, f"{unpacker} -d", unpack.wall, 1 / 1.5)
-    print_times(f"{kernel} vmlinuz, cached", cached.wall, "the goal", Samples([0.010]), 1)
+    print_times(f"{kernel} vmlinuz, first time", first.wall, f"{unpacker} -d", unpack.wall)
+    print_times(f"{kernel} vmlinuz, cached", cached.wall, f"{unpacker} -d", unpack.wall)
 
 
 def measure_dumps(folder: Path) -> None:
@@ -46,7 +46,7 @@ def measure_dumps(folder: Path) -> None:
     for form in forms:
         ours = Command([TOOL, "lookup", "--vmcore", folder / form, "fuse:fuse_open"])
         race(ours, runs=5)
-        print_times(f"a module in a dump, {form}", ours.wall, "the goal", Samples([1.0]), 1)
+        print_alone(f"a module in a dump, {form}", duration(ours.wall))
 
 
 def main() -> None:

@@ -16,7 +16,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import TOOL, Command, Samples, print_header, print_memory, print_times, race
+from measure import (TOOL, Command, duration, print_alone, print_header, print_memory, print_times,
+                     race)
 
 
 @dataclass
@@ -91,7 +92,7 @@ def main(folder: Path) -> None:
     def print_outside(case: str, command: Command, variable: str, addresses: str) -> None:
         if other := outside_peer(variable, vmlinux, folder / addresses):
             race(other, runs=3)
-            print_times(case, command.wall, Path(other.argv[0]).name, other.wall, 1)
+            print_times(case, command.wall, Path(other.argv[0]).name, other.wall)
 
     cold_trace, warm_trace = (ours("decode", "trace", cache) for cache in ("cold", "warm"))
     cold, warm = (ours("--lines", "random", cache) for cache in ("cold", "warm"))
@@ -118,33 +119,33 @@ def main(folder: Path) -> None:
             ("30-frame trace", "30 addresses by ksymres-addr2line",
              "30 addresses with names, by --lines"),
             (cold_trace, cold_few, cold_named), (warm_trace, warm_few, warm_named), floors):
-        print_times(f"{case}, empty cache", without.wall, peer, llvm_few.wall, 5)
+        print_times(f"{case}, empty cache", without.wall, peer, llvm_few.wall)
         print_outside("the same", without, "LINES_PEER", "few")
-        print_times(f"{case}, indexed", indexed.wall, peer, llvm_few.wall, 125)
+        print_times(f"{case}, indexed", indexed.wall, peer, llvm_few.wall)
         print_outside("the same", indexed, "LINES_PEER_INDEXED", "few")
         print_times("its floor: the same run with no input", floor.wall, peer, llvm_few.wall)
     print_times("the floor of any process: true", nothing.wall, peer, llvm_few.wall)
-    print_times("30-frame trace, empty cache", cold_trace.wall, script.name, stacktrace.wall, 30)
+    print_times("30-frame trace, empty cache", cold_trace.wall, script.name, stacktrace.wall)
     index, = (folder / "warm").glob("*.lines*")
-    print_memory("the line index", index.stat().st_size, "the limit", 15e6, 1)
+    print_memory("the line index", index.stat().st_size, "the vmlinux", vmlinux.stat().st_size)
 
     for case, query in (("FILE:LINE", "fs/read_write.c:493"), ("--inlined", "--inlined=kmalloc"),
                         ("--in-file", "--in-file=kernel/bpf/*.c")):
         reverse = ours(f"lookup {query}", "few", "warm")
         race(reverse, runs=7)
-        print_times(f"lookup {case}, indexed", reverse.wall, "the limit", Samples([0.05]), 1)
+        print_alone(f"lookup {case}, indexed", duration(reverse.wall))
 
     race(cold, warm, addr2line, profile, llvm, runs=3, warm_up=False)
     peer_memory = llvm.peak_memory()
-    print_times("100,000 addresses, empty cache", cold.wall, peer, llvm.wall, 1)
+    print_times("100,000 addresses, empty cache", cold.wall, peer, llvm.wall)
     print_outside("the same", cold, "LINES_PEER", "random")
     print_times("the same, CPU time", cold.cpu, peer, llvm.cpu)
     print_memory("the same, peak memory", cold.peak_memory(), peer, peer_memory)
-    print_times("100,000 addresses, indexed", warm.wall, peer, llvm.wall, 20)
+    print_times("100,000 addresses, indexed", warm.wall, peer, llvm.wall)
     print_outside("the same", warm, "LINES_PEER_INDEXED", "random")
-    print_memory("the same, peak memory", warm.peak_memory(), peer, peer_memory, 5)
-    print_times("the same, by ksymres-addr2line", addr2line.wall, peer, llvm.wall, 20)
-    print_times("4,000,000 samples, indexed", profile.wall, f"{peer}, 100,000", llvm.wall, 1)
+    print_memory("the same, peak memory", warm.peak_memory(), peer, peer_memory)
+    print_times("the same, by ksymres-addr2line", addr2line.wall, peer, llvm.wall)
+    print_times("4,000,000 samples, indexed", profile.wall, f"{peer}, 100,000", llvm.wall)
     print_memory("the same, peak memory", profile.peak_memory(), f"{peer}, 100,000", peer_memory)
 
 

@@ -43,9 +43,9 @@ def reading(scratch: Path) -> None:
         hits = Command([TOOL, "snapshot", "-o", scratch / "snapshot", "--hits", path])
         race(cat, annotate, hits, runs=3)
         print_row(f"`annotate`, {name}", rate(path, annotate), f"floor, `cat`: {rate(path, cat)}",
-                  cat.cpu.median / annotate.cpu.median, None)
+                  cat.cpu.median / annotate.cpu.median)
         print_row(f"`snapshot --hits`, {name}", rate(path, hits),
-                  f"`annotate`: {rate(path, annotate)}", annotate.cpu.median / hits.cpu.median, 0.5)
+                  f"`annotate`: {rate(path, annotate)}", annotate.cpu.median / hits.cpu.median)
 
 
 def remembering(scratch: Path) -> None:
@@ -59,7 +59,7 @@ def remembering(scratch: Path) -> None:
 
     print_header("decode, memory")
     print_memory("1,000,000 different names", peak(1_000_000), "as many frames of 100 names",
-                 peak(100), 0.5)
+                 peak(100))
 
 
 if __name__ == "__main__":

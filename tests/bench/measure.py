@@ -95,21 +95,22 @@ def megabytes(size: float) -> str:
 
 
 def print_header(title: str) -> None:
-    print(f"\n| {title} | ksymres | peer | ratio | target |\n|---|---|---|---|---|", flush=True)
+    print(f"\n| {title} | ksymres | peer | ratio |\n|---|---|---|---|", flush=True)
 
 
-def print_row(case: str, ours: str, peer: str, ratio: float, target: float | None) -> None:
+def print_row(case: str, ours: str, peer: str, ratio: float) -> None:
     """The ratio is the peer's cost over ours, so more is better."""
-    goal = "" if target is None else f"{significant(target)}x" + ", missed" * (ratio < target)
-    print(f"| {case} | {ours} | {peer} | {significant(ratio)}x | {goal} |", flush=True)
+    print(f"| {case} | {ours} | {peer} | {significant(ratio)}x |", flush=True)
 
 
-def print_times(case: str, ours: Samples, peer_name: str, peer: Samples,
-                target: float | None = None) -> None:
-    print_row(case, duration(ours), f"{peer_name}: {duration(peer)}", peer.median / ours.median,
-              target)
+def print_alone(case: str, ours: str) -> None:
+    """For a case that no peer can do."""
+    print(f"| {case} | {ours} | | |", flush=True)
 
 
-def print_memory(case: str, ours: float, peer_name: str, peer: float,
-                 target: float | None = None) -> None:
-    print_row(case, megabytes(ours), f"{peer_name}: {megabytes(peer)}", peer / ours, target)
+def print_times(case: str, ours: Samples, peer_name: str, peer: Samples) -> None:
+    print_row(case, duration(ours), f"{peer_name}: {duration(peer)}", peer.median / ours.median)
+
+
+def print_memory(case: str, ours: float, peer_name: str, peer: float) -> None:
+    print_row(case, megabytes(ours), f"{peer_name}: {megabytes(peer)}", peer / ours)

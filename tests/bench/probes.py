@@ -37,7 +37,7 @@ def measure(scratch: Path) -> None:
 
     print_header(f"where to attach; emulated, Linux {os.uname().release}")
     both = "reading kallsyms and ftrace's list"
-    print_times("`ksymres probes`, 100 names", hundred.wall, both, peer.wall, 20)
+    print_times("`ksymres probes`, 100 names", hundred.wall, both, peer.wall)
     print_times("the same", hundred.wall, "floor, `true`", floor.wall)
     print_times("the first run after a module loads", first.wall, both, peer.wall)
     print_times("the second, which fills the cache", second.wall, both, peer.wall)

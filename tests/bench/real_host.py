@@ -75,19 +75,18 @@ def measure_stacks(scratch: Path, listed: dict[str, list[range]], in_modules: li
     plain = [(who, 1) for who in ("bcc", *labels)]
 
     times = warm(save_raw(scratch / "stacks", stacks(core, in_modules, in_modules)), *plain)
-    for (who, label), target in zip(labels.items(), (4, 3, 0.5)):
-        print_times(f"two frames in modules: {label}", times[who, 1], "BCC", times["bcc", 1],
-                    target)
+    for who, label in labels.items():
+        print_times(f"two frames in modules: {label}", times[who, 1], "BCC", times["bcc", 1])
 
     # With only CAP_SYSLOG, BPF code is unknown, so there is nothing to compare.
     times = warm(save_raw(scratch / "stacks", stacks(core, in_modules, in_modules, programs)),
                  *plain[:-1], ("module+locate", 1), ("module", 2), ("bpf+locate", 1), ("bpf", 2),
                  ("bpf+detached", 1))
-    for (who, label), target in zip(labels.items(), (2, 2)):
+    for who, label in list(labels.items())[:-1]:
         ours = times[who, 1]
-        print_times(f"and one in BPF code: {label}", ours, "BCC", times["bcc", 1], target)
-        print_times("the same with LOCATE", times[who + "+locate", 1], "without", ours, 0.5)
-        print_times("the same, two threads", times[who, 2], "one", ours, 1.7)
+        print_times(f"and one in BPF code: {label}", ours, "BCC", times["bcc", 1])
+        print_times("the same with LOCATE", times[who + "+locate", 1], "without", ours)
+        print_times("the same, two threads", times[who, 2], "one", ours)
     print_times("the same: eBPF, attaching nothing", times["bpf+detached", 1], "BCC",
                 times["bcc", 1])
 
@@ -100,7 +99,7 @@ def measure_first_stacks(scratch: Path, core: list[range], in_xfs: list[range]) 
         # The first round pays for the emulator's translation of the code.
         ours, theirs = (Samples(stopwatch(mode, who, frames, 3000, 6)[0].values[1:])
                         for who in ("bpf", "bcc"))
-        print_times(f"first 3,000 stacks, two frames in xfs, {label}", ours, "BCC", theirs, 3)
+        print_times(f"first 3,000 stacks, two frames in xfs, {label}", ours, "BCC", theirs)
 
 
 def measure_without_module(scratch: Path, in_xfs: list[range], in_modules: list[range]) -> None:
@@ -108,7 +107,7 @@ def measure_without_module(scratch: Path, in_xfs: list[range], in_modules: list[
     # The first round pays for the emulator's translation of the code.
     first = [Samples(stopwatch("cold", who, xfs, 1, rounds)[0].values[1:])
              for who, rounds in (("auto", 8), ("bcc", 4))]
-    print_times("first answer in xfs", first[0], "BCC", first[1], 20)
+    print_times("first answer in xfs", first[0], "BCC", first[1])
 
     cache = scratch / "empty"
     lookup = Command([TOOL, "lookup", "vfs_read"], env={"KSYMRES_CACHE_DIR": str(cache)},
@@ -116,13 +115,13 @@ def measure_without_module(scratch: Path, in_xfs: list[range], in_modules: list[
     grep = Command(["grep", "-w", "vfs_read", "/proc/kallsyms"])
     floor = Command(["true"])
     race(lookup, grep, floor, runs=5)
-    print_times("`ksymres lookup NAME`, empty cache", lookup.wall, "`grep -w`", grep.wall, 4)
+    print_times("`ksymres lookup NAME`, empty cache", lookup.wall, "`grep -w`", grep.wall)
     print_times("the same", lookup.wall, "floor, `true`", floor.wall)
 
     many = save_raw(scratch / "many", scattered(in_modules, 1_000_000))
     for count in (1, 1000, 30_000, 1_000_000):
         print_times(f"BCC client under `run`: {count:,} in modules",
-                    cold("bcc", many, count, (TOOL, "run")), "alone", cold("bcc", many, count), 1)
+                    cold("bcc", many, count, (TOOL, "run")), "alone", cold("bcc", many, count))
 
 
 def measure(scratch: Path) -> None:

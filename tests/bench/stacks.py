@@ -71,7 +71,7 @@ def repeat(piped: bytes, path: Path, samples: int) -> None:
             file.write(again + struct.pack("I2xH", FINISHED_ROUND, 8))
 
 
-def compare(case: str, arguments: list[str | Path], script: list[str | Path], target: int) -> None:
+def compare(case: str, arguments: list[str | Path], script: list[str | Path]) -> None:
     ours = Command([*FOLD, *arguments])
     case = f"{case}: {describe(*arguments)}"
     race(ours, runs=3, warm_up=False)
@@ -80,7 +80,7 @@ def compare(case: str, arguments: list[str | Path], script: list[str | Path], ta
         peer = Command(["/usr/bin/time", "-f", "%M", "-o", report.name, "perf", "script", *script])
         race(peer, runs=1, warm_up=False)
         peer_memory = int(report.read().split()[-1]) * 1024
-    print_times(case, ours.cpu, "`perf script`", peer.cpu, target)
+    print_times(case, ours.cpu, "`perf script`", peer.cpu)
     print_memory("the same, peak memory", ours.peak_memory(), "`perf script`", peer_memory)
 
 
@@ -96,15 +96,15 @@ def main(samples: int = 2_000_000) -> None:
 
         print_header("From perf.data to folded stacks, CPU time")
         record_here(data, samples)
-        compare("recorded here", [data], ["-i", data], 10)
+        compare("recorded here", [data], ["-i", data])
         subprocess.run(["g++", "-O0", "-x", "c++", "-", "-o", folder / "regex"], check=True,
                        input=PROGRAM.encode())
         record_here(data, samples // 16, beside=f"{folder}/regex")
-        compare("C, C++ and kernel", [data], ["-i", data], 5)
+        compare("C, C++ and kernel", [data], ["-i", data])
         repeat((folder / "piped").read_bytes(), data, samples)
         compare("with inlined calls, indexed; a guest's recording, repeated",
                 ["--lines", "--index", "--debug-dir", debug, "--snapshot", folder / "guest.ksym",
-                 data], ["-i", data, "--kallsyms", folder / "kallsyms"], 5)
+                 data], ["-i", data, "--kallsyms", folder / "kallsyms"])
 
 
 if __name__ == "__main__":

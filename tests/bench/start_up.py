@@ -66,7 +66,7 @@ def measure_row(case: str, command: str) -> None:
             race(limit, runs=2, warm_up=False)
     ratios = " | ".join(f"{significant(alone.wall.median / each.wall.median)}x"
                         for each in (first, later, limit))
-    print(f"| {case} | {duration(alone.wall)} | {duration(later.wall)} | {ratios} |", flush=True)
+    print(f"| {case} | {duration(alone.wall)} | {ratios} |", flush=True)
 
 
 def measure_table(title: str) -> None:
@@ -74,7 +74,7 @@ def measure_table(title: str) -> None:
     for path in (KALLSYMS, FUNCTIONS):
         Path("/run/ready", Path(path).name).write_bytes(Path(path).read_bytes())
     print(f"\n| {title}; {len(loaded_modules())} modules, emulated, Linux {os.uname().release} "
-          "| alone | later run | first run | later run | limit |\n|---|---|---|---|---|---|")
+          "| alone | first run | later runs | limit |\n|---|---|---|---|---|")
     for case, command in ROWS.items():
         if not sys.argv[1:] or any(word in case for word in sys.argv[1:]):
             measure_row(case, command)

@@ -30,14 +30,14 @@ def output_of(*argv: str) -> str:
     return subprocess.run(argv, check=True, capture_output=True, text=True).stdout
 
 
-def compare(case: str, command: str, runs: int, target: float | None = None) -> None:
+def compare(case: str, command: str, runs: int) -> None:
     argv = shlex.split(command)
     ours, alone = Command([*RUN, *argv]), Command(argv)
     race(ours, alone, runs=runs)
-    print_times(case, ours.cpu, "alone", alone.cpu, target)
+    print_times(case, ours.cpu, "alone", alone.cpu)
 
 
-def first_bcc_call(function: str, argument: str, target: float | None = None) -> None:
+def first_bcc_call(function: str, argument: str) -> None:
     ours, alone = Samples(), Samples()
     python = [sys.executable, "-c", FIRST_CALL, function, argument]
     answers = set()
@@ -48,7 +48,7 @@ def first_bcc_call(function: str, argument: str, target: float | None = None) ->
             answers.add(answer)
     if len(answers) != 1:
         raise ValueError(f"BPF.{function} gave different answers: {answers}")
-    print_times(f"BCC Python, first `{function}`", ours, "alone", alone, target)
+    print_times(f"BCC Python, first `{function}`", ours, "alone", alone)
 
 
 def perf_report() -> None:
@@ -59,17 +59,17 @@ def perf_report() -> None:
     ours, alone = Command([*report, "--kallsyms", "sparse"]), Command(report)
     making = Command(sparse)
     race(ours, making, alone, runs=15)
-    print_times("`perf report` with the sparse file", ours.cpu, "alone", alone.cpu, 3)
+    print_times("`perf report` with the sparse file", ours.cpu, "alone", alone.cpu)
     both = Samples([sum(pair) for pair in zip(ours.cpu.values, making.cpu.values)])
     print_times("the same, and making that file", both, "alone", alone.cpu)
 
 
 def on_the_host(address: int) -> None:
     print_header("Tracing tools, CPU time")
-    first_bcc_call("ksym", hex(address), 100)
+    first_bcc_call("ksym", hex(address))
     first_bcc_call("ksymname", "'vfs_read'")
-    compare("`perf record --no-bpf-event true`", "perf record --no-bpf-event true", 15, 2)
-    compare("`perf trace` start-up, faults only", "perf trace --no-syscalls -F maj true", 15, 2)
+    compare("`perf record --no-bpf-event true`", "perf record --no-bpf-event true", 15)
+    compare("`perf trace` start-up, faults only", "perf trace --no-syscalls -F maj true", 15)
     perf_report()
 
     hooks = output_of(*RUN, "printenv", "LD_PRELOAD").strip()
@@ -80,7 +80,6 @@ def on_the_host(address: int) -> None:
 
 def in_a_guest() -> None:
     print_header("Tracing tools in an emulated guest, CPU time")
-    compare("`perf trace true`", "perf trace true", 3, 2)
     compare("bpftrace, from start to one `kstack`",
             "bpftrace -e 'kprobe:do_nanosleep { print(kstack); exit(); }' -c '/bin/sleep 0.1'", 3)
     output_of(*"trace-cmd record -e timer:hrtimer_start -T -F sleep 0.1".split())

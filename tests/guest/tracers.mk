@@ -15,7 +15,7 @@ $(STATIC_READER): tests/support/static_reader.c
 .PHONY: test-tracers bench-tracers bench-start-up
 test-tracers: ## run the tracing tools' tests, slow ones included, in three kernels
 	$(call summarized,python3-pytest $(TRACER_PACKAGES),test-tracers-6.1 test-tracers-6.12 \
-		test-tracers-backports)
+		test-tracers-backports new-tracers-suite)
 
 # Debian 12's tools are too old for the newest kernel, so that runs only the tests of the files.
 test-tracers-%: all $(STATIC_READER)
@@ -23,6 +23,13 @@ test-tracers-%: all $(STATIC_READER)
 		$(PYTEST) -o 'python_functions=test_ slow_test_' \
 		--junitxml=$(RESULTS)/tracers-$*.xml tests/guest/test_served_files.py \
 		$(if $(filter backports,$*),,tests/guest/test_tracers.py)
+
+.PHONY: new-tracers-suite
+new-tracers-suite: all
+	root=$$(tests/vm/kernel backports tracers) && tests/vm/run --kernel backports --no-module \
+		--writable $(RESULTS) --timeout 1800 --one-thread -- \
+		env KSYMRES_NEW_TRACERS=$$root PYTHONPATH=tests/guest $(PYTEST) \
+		--junitxml=$(RESULTS)/new-tracers.xml tests/guest/slow/test_new_tracers.py
 
 bench-tracers: ## measure perf, BCC, bpftrace and trace-cmd with and without ksymres
 	@tools/scripts/need-packages $(BUILD_PACKAGES) $(VM_PACKAGES) $(TRACER_PACKAGES)

@@ -56,11 +56,14 @@ NATIVE_GUESTS := 5.10 6.1 6.1-generic 6.1-rt 6.12 6.12-generic 6.12-rt backports
 SPECIAL_GUESTS := 6.1-as-ubuntu 6.12-as-rhel 6.1-lockdown 6.12-late-lockdown
 CROSS_GUESTS := arm64 ppc64el s390x
 SMALL_GUESTS := armhf i386
-GUESTS ?= $(NATIVE_GUESTS) $(SPECIAL_GUESTS) $(CROSS_GUESTS) $(SMALL_GUESTS)
+GUESTS ?= $(NATIVE_GUESTS) $(SPECIAL_GUESTS) $(CROSS_GUESTS) $(SMALL_GUESTS) new-tracers
 in_matrix = $(addprefix test-matrix-,$(1))
 
 test-matrix: ## test every backend on each test kernel, and print a table [GUESTS=...]
-	$(call summarized,$(MATRIX_PACKAGES),$(call in_matrix,$(GUESTS)),tests/vm/matrix_table.py)
+	$(call summarized,$(MATRIX_PACKAGES) python3-pytest,$(call in_matrix,$(GUESTS)),tests/vm/matrix_table.py)
+
+.PHONY: test-matrix-new-tracers
+test-matrix-new-tracers: new-tracers-suite
 
 .PHONY: $(call in_matrix,$(NATIVE_GUESTS) $(SPECIAL_GUESTS) $(CROSS_GUESTS) $(SMALL_GUESTS))
 $(call in_matrix,$(NATIVE_GUESTS)): test-matrix-%: guest-programs $(MATRIX_TESTS)

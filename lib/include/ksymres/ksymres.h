@@ -69,9 +69,10 @@ struct ksymres_options {
 };
 
 /**
- * A resolver that has checked for changes a few hundred times asks the kernel to
- * signal them instead, through two tracepoints and a perf event, until it is
- * closed. This forbids that. The answers are the same.
+ * A resolver that gets a stack with a module's frame, or has checked for changes
+ * a few hundred times, asks the kernel to signal them instead, through two
+ * tracepoints and a perf event, until it is closed. This forbids that. The
+ * answers are the same.
  */
 #define KSYMRES_OPEN_ATTACH_NOTHING (1U << 0)
 
@@ -164,6 +165,7 @@ const char *ksymres_region_name(enum ksymres_region region);
 /**
  * The name is that of a module's init function whose memory has been freed, and
  * may now hold other code. %pS still prints it, because ftrace has kept it.
+ * Such a name is given only with KSYMRES_OPEN_GUESS.
  */
 #define KSYMRES_SYMBOL_FREED (1U << 1)
 /** The name is not proven; see KSYMRES_OPEN_GUESS. ksymres_format() ends its text with " ?". */

@@ -116,7 +116,6 @@ void KallsymsBackend::add_details() {
             span.reach = {code->start, code->size + 1};
             span.is_reach_guessed = false;
             span.size = sizes_agree ? std::optional(code->size) : std::nullopt;
-            span.is_reach_guessed = false;
             program_starts_.push_back(span.start);
         }
     }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/json_writer.hpp"
 #include "base/version.hpp"
-#include "host/bpf_changes.hpp"
 #include "host/bpf_programs.hpp"
 #include "ksymres/command.hpp"
 #include "ksymres/doctor/diagnosis.hpp"
@@ -21,8 +20,7 @@ struct Verdict {
 
 std::string note_on(ksymres_backend backend) try {
     if (backend == KSYMRES_BACKEND_KALLSYMS && !may_list_bpf_programs())
-        return "without CAP_SYS_ADMIN, names of BPF code may be " +
-               std::to_string(unsignalled_bound.count()) + " seconds old";
+        return "without CAP_SYS_ADMIN, BPF code is unknown";
     if (backend != KSYMRES_BACKEND_BPF)
         return "";
     if (const auto namer = std::make_shared<LookupProgram>(); !namer->kernel_lacks_modules()) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "ksymres/doctor/diagnosis.hpp"
 
+#include "host/host.hpp"
 #include "ksymres/doctor/host_facts.hpp"
 
 #include "base/version.hpp"
@@ -34,16 +35,16 @@ Problem lacks(const std::string &capabilities, const std::string &docker_options
 
 Problems access_problems(ksymres_backend backend) {
     Problems problems;
-    if (host::first_line("/proc/sys/kernel/kptr_restrict") == "2")
+    if (first_line("/proc/sys/kernel/kptr_restrict") == "2")
         problems.push_back(
             {"kptr-restrict",
              "kernel.kptr_restrict is 2, which hides kernel addresses even from root",
              "sudo sysctl kernel.kptr_restrict=1"});
 
-    const bool may_use_bpf = host::has_capability(CAP_SYS_ADMIN) ||
-                             (host::has_capability(CAP_BPF) && host::has_capability(CAP_PERFMON));
-    const bool may_see_addresses = host::has_capability(CAP_SYSLOG);
-    if (host::in_user_namespace())
+    const bool may_use_bpf = has_capability(CAP_SYS_ADMIN) ||
+                             (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+    const bool may_see_addresses = has_capability(CAP_SYSLOG);
+    if (in_user_namespace())
         problems.push_back(
             {"user-namespace", "capabilities count for nothing inside this user namespace",
              host::in_container() ? "sudo docker run --userns host --cap-add SYSLOG ..."
@@ -115,7 +116,7 @@ Problem why_not_loaded() {
     const std::string release = kernel_release();
     if (host::lacks_module_support())
         return {"no-module-support", "this kernel was built without support for modules", ""};
-    if (host::first_line("/proc/sys/kernel/modules_disabled") == "1")
+    if (first_line("/proc/sys/kernel/modules_disabled") == "1")
         return {"modules-disabled",
                 "kernel.modules_disabled forbids loading modules until a reboot",
                 "echo ksymres | sudo tee /etc/modules-load.d/ksymres.conf  # then reboot"};
@@ -143,7 +144,7 @@ Problem why_not_loaded() {
 // ---- Reaching the loaded module ----
 
 std::optional<Problem> device_problem(int error, bool has_access) {
-    const std::string numbers = host::first_line("/sys/class/misc/ksymres/dev");
+    const std::string numbers = first_line("/sys/class/misc/ksymres/dev");
     const std::string pass_through = "docker run --device /dev/ksymres ...";
     struct stat node {};
     const bool present = stat(device_path, &node) == 0;
@@ -174,7 +175,7 @@ std::optional<Problem> device_problem(int error, bool has_access) {
 }
 
 Problem abi_mismatch() {
-    const std::string loaded = host::first_line("/sys/module/ksymres/version");
+    const std::string loaded = first_line("/sys/module/ksymres/version");
     const std::optional<host::KmodFile> file = host::installed_kmod();
     const bool awaits_reload = file && file->version == version() && file->version != loaded;
     return {"abi-mismatch",

@@ -3,14 +3,12 @@
 
 #include "base/error.hpp"
 #include "base/input.hpp"
+#include "host/host.hpp"
 
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <glob.h>
-#include <linux/capability.h>
 #include <memory>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace ksr::tool::host {
@@ -62,11 +60,6 @@ bool exists(const std::string &path) {
     return access(path.c_str(), F_OK) == 0;
 }
 
-std::string first_line(const std::string &path) {
-    const std::string text = content_of(path);
-    return text.substr(0, text.find('\n'));
-}
-
 std::vector<std::string> matching_paths(const std::string &pattern) {
     glob_t found{};
     const std::unique_ptr<glob_t, void (*)(glob_t *)> owner(&found, globfree);
@@ -82,18 +75,6 @@ bool has_proc() {
 bool lacks_module_support() {
     // A container may hide all of /proc but its processes.
     return exists("/proc/version") && !exists("/proc/modules");
-}
-
-bool has_capability(int capability) {
-    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-    syscall(SYS_capget, &header, sets.data());
-    return sets.at(CAP_TO_INDEX(capability)).effective & CAP_TO_MASK(capability);
-}
-
-bool in_user_namespace() {
-    const std::string map = first_line("/proc/self/uid_map");
-    return !map.empty() && !map.ends_with(" 4294967295");
 }
 
 bool in_container() {

@@ -13,14 +13,10 @@
 namespace ksr::tool::host {
 
 bool exists(const std::string &path);
-// Empty if the file cannot be read.
-std::string first_line(const std::string &path);
 std::vector<std::string> matching_paths(const std::string &pattern);
 
 bool has_proc();
 bool lacks_module_support();
-bool has_capability(int capability);
-bool in_user_namespace();
 bool in_container();
 
 // Whether the kernel refuses modules that no trusted key has signed.
