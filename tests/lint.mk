@@ -5,7 +5,7 @@ LINTERS += lint-format lint-layers lint-tidy lint-shell lint-python
 
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 FORMATTED = $(call tracked,'*.cpp' '*.hpp' 'lib/*.h')
-SHELL_SCRIPTS = $(shell grep -lE '^.!(/usr)?/bin/(env )?(ba)?sh' $(call tracked,':!*.md'))
+SHELL_SCRIPTS = $(shell grep -d skip -lE '^.!(/usr)?/bin/(env )?(ba)?sh' $(call tracked,':!*.md'))
 PYTHON_FILES = $(call tracked,'*.py')
 
 .PHONY: lint format lint-format lint-layers lint-tidy lint-shell lint-python

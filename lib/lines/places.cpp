@@ -69,18 +69,18 @@ void find_runs(std::vector<Part> &parts, const ksymres_query &query, uint32_t li
         find_runs(parts, query, nearest);
 }
 
-std::vector<ksymres_symbol> locate(const Symbolizer *resolver,
+std::vector<ksymres_symbol> locate(const Symbolizer &resolver,
                                    const std::vector<uint64_t> &addresses) {
     std::vector<ksymres_symbol> symbols;
     if (!addresses.empty())
-        resolver->resolve(addresses, symbols, KSYMRES_RESOLVE_LOCATE);
+        resolver.resolve(addresses, symbols, KSYMRES_RESOLVE_LOCATE);
     return symbols;
 }
 
 // The core kernel of the same build needs no look at its table. Empty for anything else.
-std::vector<uint64_t> slid_addresses(const Symbolizer *resolver, const Part &part) {
+std::vector<uint64_t> slid_addresses(const Symbolizer &resolver, const Part &part) {
     const SymbolMap &symbols = part.image->symbols();
-    const ksymres_kernel *kernel = &resolver->kernel();
+    const ksymres_kernel *kernel = &resolver.kernel();
     const auto text_start = symbols.from_core_offset({.region = KSYMRES_REGION_TEXT});
     if (!part.module.empty() || part.build_id.empty() || !text_start || !kernel->text_start)
         return {};
@@ -92,7 +92,7 @@ std::vector<uint64_t> slid_addresses(const Symbolizer *resolver, const Part &par
     return addresses;
 }
 
-std::vector<uint64_t> addresses_of_namesakes(const Symbolizer *resolver, const Part &part) {
+std::vector<uint64_t> addresses_of_namesakes(const Symbolizer &resolver, const Part &part) {
     const SymbolMap &symbols = part.image->symbols();
     std::set<std::string> names;
     for (const CodeRun &run : part.runs)
@@ -104,7 +104,7 @@ std::vector<uint64_t> addresses_of_namesakes(const Symbolizer *resolver, const P
     for (const std::string &name : names)
         patterns.push_back(name.c_str());
     std::vector<uint64_t> addresses;
-    resolver->lookup_batch(patterns, [&](size_t, const ksymres_entry &entry) {
+    resolver.lookup_batch(patterns, [&](size_t, const ksymres_entry &entry) {
         addresses.push_back(entry.address);
         return 0;
     });
@@ -114,7 +114,7 @@ std::vector<uint64_t> addresses_of_namesakes(const Symbolizer *resolver, const P
 // Where the functions of the runs are loaded, by their addresses in the file. A function counts
 // only if the way back, from its address to the file, leads to it alone. That tells namesakes
 // apart, and leaves out what differs in another build.
-std::unordered_map<uint64_t, uint64_t> find_loaded(const Symbolizer *resolver, const Part &part) {
+std::unordered_map<uint64_t, uint64_t> find_loaded(const Symbolizer &resolver, const Part &part) {
     const SymbolMap &symbols = part.image->symbols();
     std::vector<uint64_t> addresses = slid_addresses(resolver, part);
     if (addresses.empty())
@@ -144,8 +144,8 @@ const ksymres_frame *frame_of(DebugImage &image, const CodeRun &run) {
 
 void add_places(const Symbolizer *resolver, const Part &part, std::vector<Place> &places) {
     const SymbolMap &symbols = part.image->symbols();
-    const auto loaded = part.is_loaded && !part.runs.empty()
-                            ? find_loaded(resolver, part)
+    const auto loaded = resolver && part.is_loaded && !part.runs.empty()
+                            ? find_loaded(*resolver, part)
                             : std::unordered_map<uint64_t, uint64_t>();
     std::vector<uint64_t> addresses;
     std::vector<size_t> owners;
@@ -170,7 +170,9 @@ void add_places(const Symbolizer *resolver, const Part &part, std::vector<Place>
                           frame,
                           run.size});
     }
-    const std::vector<ksymres_symbol> named = locate(resolver, addresses);
+    if (!resolver)
+        return;
+    const std::vector<ksymres_symbol> named = locate(*resolver, addresses);
     for (size_t i = 0; i < named.size(); ++i)
         if (ksymres_symbol &symbol = places[owners[i]].symbol;
             named[i].name && named[i].offset == symbol.offset)

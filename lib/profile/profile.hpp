@@ -24,6 +24,7 @@ struct Function {
     std::string_view object; // a module's name or a user's file, if it is known
     bool is_guessed = false;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang 14 takes the 0 that it generates for a pointer
     auto operator<=>(const Function &) const = default;
 
     // It has its file for a name, or is "[unknown]".

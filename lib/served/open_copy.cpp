@@ -53,7 +53,7 @@ Fd build_kallsyms(const RunFolder &folder, int real) {
 
 Fd open_kallsyms(const RunFolder &folder, int real, bool may_use_ebpf) {
     // Each try loads eBPF programs, which would itself outdate a real reading.
-    static const Error *no_ebpf = nullptr;
+    static auto &no_ebpf = *new std::optional<Error>; // a tool may open the file as it exits
     try {
         if (!no_ebpf && !may_use_ebpf)
             throw Error(ENOTSUP, "--backend rules out eBPF");
@@ -62,7 +62,7 @@ Fd open_kallsyms(const RunFolder &folder, int real, bool may_use_ebpf) {
     } catch (const Error &error) {
         if (is_passing(error))
             throw;
-        no_ebpf = new Error(error);
+        no_ebpf = error;
     }
     return keep_kallsyms_reading(folder, real, *no_ebpf);
 }

@@ -81,7 +81,8 @@ def test_rarer_builds_give_the_same_frames(read, tmp_path, build, link):
     assert read(tmp_path / "rare") == (read(tmp_path / "plain")[0], "", True)
 
 
-@pytest.mark.parametrize("change", ["rm a.dwo", "gcc -g -gsplit-dwarf -c b.c -o c.o; mv c.dwo a.dwo"])
+@pytest.mark.parametrize("change", [
+    "rm a.dwo", "gcc -g -gsplit-dwarf -c b.c -o c.o; mv c.dwo a.dwo"])
 def test_without_its_dwo_file_a_unit_has_no_lines(read, tmp_path, cache_dir, change):
     (tmp_path / "b.c").write_text(PROGRAM["b.c"])
     shell(f"gcc -g -gsplit-dwarf -O2 -fPIC -c -I{TREE}/include {TREE}/init/main.c -o a.o;"

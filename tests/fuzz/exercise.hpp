@@ -17,11 +17,11 @@ inline void check(bool condition) {
 // Puts a map that a reader accepted to every use, and checks that a snapshot of it agrees.
 inline void exercise(const ksr::KernelMap &map) {
     std::vector<uint64_t> addresses;
-    ksr::Pattern("*").visit_matches(map, [&](const ksymres_entry &entry) {
+    ksr::Pattern("*").visit_matches(map, nullptr, [&](const ksymres_entry &entry) {
         addresses.insert(addresses.end(), {entry.address - 1, entry.address, entry.address + 9});
         return 0;
     });
-    ksr::Pattern("vfs_read").visit_matches(map, [](const ksymres_entry &) { return 0; });
+    ksr::Pattern("vfs_read").visit_matches(map, nullptr, [](const ksymres_entry &) { return 0; });
     ksr::keep_hits(map, addresses);
     if (const auto table = map.images.empty() ? nullptr : map.images.front().to_buckets())
         for (ksr::Symbol symbol{}; const uint64_t address : addresses)

@@ -22,9 +22,9 @@ ksr::KernelMap read_followed(std::string content) {
     for (const uint64_t time : {timeline.first(), timeline.last()}) {
         timeline.miss_at(time);
         for (const uint64_t address : {timeline.hull().start, timeline.hull().end() - 1})
-            if (const auto found = timeline.find(address, time); found.stay)
-                fuzz::check(found.range.contains(address) && found.stay->from <= time &&
-                            time <= found.stay->until);
+            if (const auto found = timeline.find(address, time); found.load)
+                fuzz::check(found.range.contains(address) && found.load->from <= time &&
+                            time <= found.load->until);
     }
     return timeline.map_at(timeline.last(), snapshot.core);
 }

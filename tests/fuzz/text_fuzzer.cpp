@@ -24,7 +24,7 @@ std::string_view next_block(ksr::Input &input, size_t read_so_far) {
 } // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const ksymrespp::Resolver resolver(KSYMRES_BACKEND_KALLSYMS, "tests/data/kallsyms.txt");
+    static const ksr::Symbolizer resolver({KSYMRES_BACKEND_KALLSYMS, "tests/data/kallsyms.txt"});
     const ksr::Fd file(memfd_create("input", 0));
     fuzz::check(write(file.get(), data, size) == static_cast<ssize_t>(size));
 
@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     std::string original;
     std::string annotated;
     ksr::Output output(annotated);
-    ksr::tool::Annotator annotator(resolver, {}, output);
+    ksr::Annotator annotator(resolver, {}, output);
     ksr::PlainText plain;
     std::vector<ksr::FoundAddress> found;
     for (std::string_view block; !(block = next_block(input, original.size())).empty();

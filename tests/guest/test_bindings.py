@@ -106,7 +106,8 @@ def test_probes_are_those_of_the_tool(addresses, ask):
     for line in shell(f"{BUILD}/bin/ksymres probes --json {' '.join(names)} || true").splitlines():
         p = json.loads(line)
         texts = " ".join(p[key] or "" for key in ("name", "module", "clone_of", "target"))
-        verdicts = [[False, True, None].index(p[key]) for key in ("kprobe", "kprobe_multi", "fentry")]
+        verdicts = [[False, True, None].index(p[key])
+                    for key in ("kprobe", "kprobe_multi", "fentry")]
         expected.append(f"{p['address'][2:]} {texts} {verdicts} {json.dumps(p['unique'])}")
     assert len(expected) >= 5
     assert ask("probes", *names, "nothing") == [*expected, "0     [0, 0, 0] false"]

@@ -21,8 +21,16 @@ static struct {
          {{"symbol"}, {"stack"}, {"depth"}, {"return_address"}, {"reliable"}, {"problem"}}},
     [EXPLANATION] = {"ksymres.Explanation", {{"address"}, {"kind"}, {"description"}, {"details"}}},
     [PROBE] = {"ksymres.Probe",
-               {{"address"}, {"name"}, {"module"}, {"clone_of"}, {"unique"}, {"kprobe"},
-                {"kprobe_multi"}, {"fentry"}, {"reason"}, {"target"}}},
+               {{"address"},
+                {"name"},
+                {"module"},
+                {"clone_of"},
+                {"unique"},
+                {"kprobe"},
+                {"kprobe_multi"},
+                {"fentry"},
+                {"reason"},
+                {"target"}}},
 };
 
 int add_record_types(PyObject *module) {

@@ -16,6 +16,7 @@ struct MappedFile {
     // Memory with no file is each process's own. This is that process, and otherwise zero.
     uint32_t jit_process = 0;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang 14 takes the 0 that it generates for a pointer
     auto operator<=>(const MappedFile &) const = default;
 };
 

@@ -70,7 +70,8 @@ def go_proxy(tmp_path_factory):
     required = re.findall(r"^\t(\S+) (v\S+)", (ours / "go.mod").read_text(), re.M)
     for name, version in [*required, ("ksymres.invalid/ksymres", "v0.0.1")]:
         source = Path("/usr/share/gocode/src", name) if (name, version) in required else ours
-        description = f"module {name}\ngo 1.17\n" if source != ours else (ours / "go.mod").read_text()
+        description = (f"module {name}\ngo 1.17\n" if source != ours
+                       else (ours / "go.mod").read_text())
         folder = proxy / name / "@v"
         folder.mkdir(parents=True)
         (folder / f"{version}.mod").write_text(description)

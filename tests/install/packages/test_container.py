@@ -9,7 +9,8 @@ from shell import CHECKOUT, kernel_addresses, run
 
 
 def test_the_image_names_an_address(copy_root, tmp_path):
-    steps = re.findall(r"^(RUN|COPY) (.*)", (CHECKOUT / "packaging/Containerfile").read_text(), re.M)
+    recipe = (CHECKOUT / "packaging/Containerfile").read_text()
+    steps = re.findall(r"^(RUN|COPY) (.*)", recipe, re.M)
     builder, image = copy_root("container"), tmp_path / "image"
     (image / "proc").mkdir(parents=True)
     for verb, words in steps:

@@ -41,8 +41,8 @@ Problems access_problems(ksymres_backend backend) {
              "kernel.kptr_restrict is 2, which hides kernel addresses even from root",
              "sudo sysctl kernel.kptr_restrict=1"});
 
-    const bool may_use_bpf = has_capability(CAP_SYS_ADMIN) ||
-                             (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+    const bool may_use_bpf =
+        has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
     const bool may_see_addresses = has_capability(CAP_SYSLOG);
     if (in_user_namespace())
         problems.push_back(
