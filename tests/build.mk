@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 #
-# A suite is a target listed in TEST_SUITES. It leaves TAP (*.tap) or JUnit (*.xml) files in
-# $(RESULTS), and fails if it could not run to its end.
+# A suite is a target listed in TEST_SUITES or SANITIZED_SUITES. It leaves TAP (*.tap) or JUnit
+# (*.xml) files in $(RESULTS), and fails if it could not run to its end.
 
 RESULTS := $(BUILD)/results
 PYTHON := /usr/bin/python3
@@ -32,9 +32,9 @@ $(UNIT_TESTS) $(GUEST_TESTS): $(SUPPORT_OBJECTS) $(STATIC_LIB)
 test: ## install what is missing, then run the unit, command-line and VM tests
 	+$(call run_all,,)
 
-# One make for both keeps every processor busy to the end.
-check: ## run both test and lint, as CI does
-	+$(call run_all,$(LINT_PACKAGES),$(LINTERS))
+# One make for all keeps every processor busy to the end.
+check: ## run test, the sanitized suites and lint, as CI does
+	+$(call run_all,$(LINT_PACKAGES),$(SANITIZED_SUITES) $(LINTERS))
 
 # $(call run_all,MORE PACKAGES,MORE TARGETS)
 run_all = @tools/scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(1) && rm -rf $(RESULTS) && \

@@ -5,7 +5,7 @@
 
 SANITIZER_PACKAGES := clang libclang-rt-dev binutils python3
 TEST_PACKAGES += $(SANITIZER_PACKAGES)
-TEST_SUITES += test-asan test-tsan test-cli-asan
+SANITIZED_SUITES += test-asan test-tsan test-cli-asan
 
 # The parts are these, each folder of lib/, and each fuzzer.
 LIB_SOURCES := $(sort $(wildcard lib/*/*.cpp lib/*/*/*.cpp))
@@ -19,7 +19,7 @@ SHARED_PARTS := $(call folders_of,$(LIB_SOURCES)) input options
 
 # $(call sanitized_build,FOLDER,FLAGS)
 define sanitized_build
-$(1)/%: CLANG = clang++ $(2) -fno-sanitize-recover=all -gline-tables-only -w
+$(1)/%: CLANG = clang++ $(2) -fno-sanitize-recover=all -gline-tables-only -w -fno-pie
 $(1)/obj/%.units: $$$$(call sources_of,$$$$*) $(HEADERS) dkms.conf
 	$$(call step,CXX) $$(call in_units,$$(CLANG) $$(CLANG_FLAGS) -c {}.cpp -o {}.o)
 $(1)/tests/unit_tests: $(patsubst %,$(1)/obj/%.units,unit $(SHARED_PARTS))
@@ -31,7 +31,8 @@ $(1)/bin/ksymres-addr2line: $(patsubst %,$(1)/obj/%.units,addr2line $(SHARED_PAR
 $(1)/tests/%_fuzzer: $(patsubst %,$(1)/obj/%.units,tests/fuzz/%_fuzzer $(SHARED_PARTS))
 	$$(link_units) -fsanitize=fuzzer
 endef
-link_units = $(call step,LINK) $(CLANG) -fuse-ld=gold $(LDFLAGS) $(addprefix @,$^) \
+# A program that is position-independent would relocate UBSan's tables at each start.
+link_units = $(call step,LINK) $(CLANG) -no-pie -fuse-ld=gold $(LDFLAGS) $(addprefix @,$^) \
 	$(ENGINE_LIBS) -o $@
 
 ASAN := -fsanitize=address,undefined,fuzzer-no-link

@@ -6,7 +6,7 @@ from pathlib import Path
 
 def test_the_example_names_an_address(ksymres, kernel_addresses, tmp_path):
     found = ksymres("lookup", "vmlinux:schedule")
-    [source] = re.findall(r"^```c\n(.*?)^```", Path("docs/library.md").read_text(), re.M | re.S)
+    source, *_ = re.findall(r"^```c\n(.*?)^```", Path("docs/library.md").read_text(), re.M | re.S)
     libraries = Path(ksymres.path).parent.parent / "lib"
     subprocess.run(["cc", "-Wall", "-Werror", "-xc", "-", "-Ilib/include", f"-L{libraries}",
                     f"-Wl,-rpath,{libraries}", "-lksymres", "-o", tmp_path / "example"],

@@ -3,7 +3,7 @@
 FUZZERS := $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
 FUZZ_SECONDS ?= 300
 FUZZ_BUILD := $(BUILD)/fuzz
-TEST_SUITES += test-fuzz
+SANITIZED_SUITES += test-fuzz
 FUZZ_OPTIONS := -max_len=16384 -verbosity=0 -print_funcs=0 -close_fd_mask=3
 
 .PHONY: fuzz fuzz-seeds test-fuzz

@@ -101,9 +101,11 @@ protected:
         resolvers_[6] = open(KSYMRES_BACKEND_NETLINK);
         resolvers_[7] = open(KSYMRES_BACKEND_KALLSYMS);
         // Busy resolvers take the paths with no lock, and have opened all that they will.
+        const test::BpfProgram program("warm_up");
         for (const std::shared_ptr<Resolver> &resolver : resolvers_)
             for (unsigned call = 0; call < ksr::polls_before_attaching + 8; ++call)
-                resolver->resolve(known_.twins[0]);
+                for (const uint64_t address : {uint64_t{known_.twins[0]}, program.start + 1})
+                    resolver->resolve(address);
         publish(false);
     }
 

@@ -115,7 +115,8 @@ void Annotator::annotate_boot(const Boot &boot, std::span<const FoundAddress> fo
     addresses_.clear();
     for (const FoundAddress &each : found) {
         if (each.is_decimal() && !has_exact_decimal_) {
-            misses_.add(std::string("it ") + explain(ParsedAddress::perhaps_rounded),
+            misses_.add("the decimal addresses all end in zeros, as they would if a spreadsheet or "
+                        "JavaScript rounded them; give them in hex",
                         text_.substr(each.position, each.length));
         } else if (!is_named_in_text(each, boot)) {
             raw_.push_back(each);

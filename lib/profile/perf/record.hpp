@@ -49,7 +49,7 @@ inline std::optional<Record> take_record(std::string_view &bytes) {
         return std::nullopt;
     const auto header = fields_of(bytes).native<perf_event_header>();
     if (header.size < sizeof header)
-        throw Error(EBADMSG, "it is damaged: a record is shorter than its own header");
+        throw Error(EBADMSG, "it is damaged: a record is cut short within its own header");
     if (header.size > bytes.size())
         return std::nullopt;
     const std::string_view body = bytes.substr(sizeof header, header.size - sizeof header);
