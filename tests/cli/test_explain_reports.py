@@ -167,6 +167,7 @@ def hard_wrapped(line, width):
 @pytest.mark.parametrize("prefix", ["", "[    1.500000] ", "Mar 04 10:11:12 hosta kernel: "])
 @pytest.mark.parametrize("wrap", [hard_wrapped, textwrap.wrap,
                                   functools.partial(textwrap.wrap, drop_whitespace=False)])
+@pytest.mark.unsanitized
 def test_wrapping_loses_no_number(ksymres, image, prefix, wrap):
     registers = ["RSP: 0018:ffffc90000013e28 EFLAGS: 00010246",
                  "R13: 0000000000000000 R14: fffffffffffffff2 R15: dead000000000100",
@@ -286,6 +287,7 @@ def test_without_code_the_cause_blames_no_register(ksymres):
     assert "R08: NULL" in lines and not any(line.startswith("RBX") for line in lines)
 
 
+@pytest.mark.unsanitized
 def test_a_report_may_lie_across_two_blocks(ksymres, tmp_path):
     text = "\n".join([*FAULTS["x86-64"][0], "---[ end trace 0000000000000000 ]---", "x" * 300, ""])
     (tmp_path / "log").write_text(text * 2000)

@@ -78,6 +78,7 @@ WHOLE = CORE + ("ffffffffc0100000 t zed_open\t[zed]\nffffffffc0100800 t zed_clos
                 "ffffffffc0100400 t zed_poll\t[zed]\n")
 
 
+@pytest.mark.unsanitized
 def test_a_list_cut_within_a_line_gives_no_wrong_name(ksymres, save):
     addresses = [line.split()[0][:-1] + last for line in WHOLE.splitlines() for last in "08"]
     right = ksymres("--kallsyms", save(WHOLE), *addresses, status=None).stdout.splitlines()

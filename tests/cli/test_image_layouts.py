@@ -39,6 +39,7 @@ def listed(ksymres, content):
 
 
 @pytest.mark.parametrize("first_seed", range(0, 160, 20))
+@pytest.mark.unsanitized
 def test_any_layout_is_read_exactly(ksymres, first_seed):
     for seed in range(first_seed, first_seed + 20):
         kernel = Kernel(**(traits := random_traits(seed)))

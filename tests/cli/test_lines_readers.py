@@ -45,6 +45,7 @@ def assert_readers_agree(read, path):
     "gcc -gdwarf-2", "gcc -gdwarf-3", "gcc -gdwarf-4", "gcc -gdwarf-5", "gcc -g1", "gcc -Os",
     "gcc -O0", "clang -gdwarf-4", "clang -gdwarf-5", "clang -gdwarf-5 -fuse-ld=lld",
     "clang -gline-tables-only"])
+@pytest.mark.unsanitized
 def test_the_readers_agree_on_kernels(read, tmp_path, build):
     compiler, *flags = build.split()
     kernel = TinyKernel(tmp_path / "kernel", *flags, compiler=compiler)

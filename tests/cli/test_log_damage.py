@@ -139,6 +139,7 @@ def test_a_carrier_changes_no_line(ksymres, kernel, carrier):
     (cut_without_mark, KERNELS | {"perf": TRACERS["perf"]}, 0.3),
 ])
 @pytest.mark.parametrize("carrier", [None, "mail", "colour"])
+@pytest.mark.unsanitized
 def test_damage_gives_no_wrong_line(ksymres, kernel, damage, forms, least_found, carrier):
     chance = Random(f"{damage.__name__} {carrier}")
     traces = traces_for(kernel, chance, forms)

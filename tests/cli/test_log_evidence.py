@@ -131,6 +131,7 @@ def test_a_wrapped_frame_is_put_together(decode, fields):
         assert decode(f"{text[:at]}\n{text[at:]}\n") == (CALL, ""), at
 
 
+@pytest.mark.unsanitized
 def test_a_wrap_may_lie_between_two_blocks(ksymres, kernel, fields, tmp_path):
     text = f" start_kernel+0x0\n{fields['f'].split('+0x')[1]}\n" * 30_000
     (tmp_path / "log").write_text(text)

@@ -37,6 +37,7 @@ def test_a_place_is_a_symbol_that_lookup_gives(ksymres, kernel_addresses):
 
 @pytest.mark.parametrize("name", ["no_such_function", ".", "a" * 5000, "[", "\\", ":x", "a:b:c",
                                   "../../etc:x", "_", "\x1b[2J"])
+@pytest.mark.unsanitized
 def test_a_name_that_finds_nothing(ksymres, kernel_addresses, name):
     result = ksymres("probes", name, status=1)
     assert result.stdout == "" and result.stderr.count("\n") == 1 and "\x1b" not in result.stderr

@@ -224,6 +224,7 @@ PIECES = ["#", "@x", "[", "]", "[1]", ":", ": ", " ", " ", "1", "12", "1.5:", "1
 
 
 @pytest.mark.parametrize("tool", PRINTERS)
+@pytest.mark.unsanitized
 def test_any_name_of_a_thread_keeps_its_samples(fold, tool):
     chance = random.Random(tool)
     names = ["#worker-1", "10.0.0.1: w", "@x[1]", "# a", "a 1 1.5: b:", "@x[1]: 3"]

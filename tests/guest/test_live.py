@@ -86,9 +86,13 @@ def test_annotate_names_only_this_boots_part_of_a_log(ksymres, schedule):
     banner = f"Linux version {Path('/proc/sys/kernel/osrelease').read_text().strip()} (builder)\n"
     boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip().replace("-", "")
     raw, named = f"at {schedule}\n", "at schedule\n"
-    for start in (banner, f"-- Boot {boot_id} --\n{banner}"):
-        result = ksymres("annotate", "--format", "ps", stdin=banner + raw + start + raw)
-        assert result.stdout == banner + raw + start + named
-        assert "earlier boot" in result.stderr
-    result = ksymres("annotate", "--format", "ps", stdin="microcode: updated\n" + banner + raw)
-    assert result.stdout.endswith(named) and result.stderr == ""
+    start = f"-- Boot {boot_id} --\n{banner}"
+    result = ksymres("annotate", "--format", "ps", stdin=banner + raw + start + raw)
+    assert result.stdout == banner + raw + start + named
+    assert "earlier boot" in result.stderr
+    # Every boot of this kernel has the same banner.
+    for log in (banner + raw + banner, "microcode: updated\n" + banner):
+        result = ksymres("annotate", "--format", "ps", stdin=log + raw)
+        assert result.stdout == log + raw and "--guess" in result.stderr
+        result = ksymres("annotate", "--guess", "--format", "ps", stdin=log + raw)
+        assert result.stdout == log + "at schedule ?\n"

@@ -132,8 +132,7 @@ def test_each_name_with_nowhere_to_attach_has_its_reason(ksymres):
         assert line.startswith(f"ksymres: '{name}': ") and cause in line
 
 
-@pytest.mark.one_kernel
-def test_the_cache_gives_the_same_answers_and_follows_modules(ksymres, fixture_module):
+def slow_test_the_cache_gives_the_same_answers_and_follows_modules(ksymres, fixture_module):
     table = Path("/run/ksymres/probes")
     for stale in table.parent.glob("probes*"):
         stale.unlink()

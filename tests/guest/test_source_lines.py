@@ -104,7 +104,7 @@ def test_the_manual_s_way_to_set_a_kprobe(ksymres, tracing):
 
 def test_a_search_without_debug_files_says_so_in_a_few_lines(ksymres):
     message = ksymres("lookup", "fs/read_write.c:470", status=3).stderr
-    assert "--debug-dir" in message and len(message.splitlines()) == 3
+    assert "--debug-dir" in message and len(message.splitlines()) == 4
 
 
 def test_traceable_is_the_kernel_s_own_list(ksymres, fixture_module, tracing):

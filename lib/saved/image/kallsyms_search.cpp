@@ -85,8 +85,9 @@ size_t end_of_plain_names(std::string_view bytes, size_t at) {
 template <class Visit>
 void for_each_anchor(std::string_view bytes, Visit visit) {
     const auto next = [&](std::string_view wanted, size_t &at) {
-        const void *found =
-            memmem(bytes.data() + at, bytes.size() - at, wanted.data(), wanted.size());
+        const void *found = bytes.empty() ? nullptr
+                                          : memmem(bytes.data() + at, bytes.size() - at,
+                                                   wanted.data(), wanted.size());
         at = found ? static_cast<const char *>(found) - bytes.data() : 0;
         return found != nullptr;
     };
