@@ -2,6 +2,7 @@
 #include "base/output_file.hpp"
 
 #include "base/error.hpp"
+#include "base/path.hpp"
 
 #include <array>
 #include <cstdio>
@@ -20,11 +21,10 @@ bool is_same_file(const struct stat &a, const struct stat &b) {
 bool is_elf_file_below(const std::string &path, const struct stat &folder) {
     std::array<char, 4> magic{};
     const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    const std::unique_ptr<char, decltype(&free)> real(realpath(path.c_str(), nullptr), free);
-    if (!real || read(file.get(), magic.data(), magic.size()) < 0 ||
+    if (read(file.get(), magic.data(), magic.size()) < 0 ||
         magic != std::array{'\x7f', 'E', 'L', 'F'})
         return false;
-    for (std::string parent = real.get(); !parent.empty();) {
+    for (std::string parent = real_path(path); !parent.empty();) {
         parent.resize(parent.rfind('/'));
         if (struct stat status{};
             stat((parent + '/').c_str(), &status) == 0 && is_same_file(status, folder))

@@ -8,7 +8,7 @@
 namespace ksr {
 namespace {
 
-const Verdict no_site = Verdict::no("notrace: it has no ftrace site");
+constexpr Verdict no_site = Verdict::no("notrace: it has no ftrace site");
 
 } // namespace
 

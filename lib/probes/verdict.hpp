@@ -10,8 +10,10 @@ struct Verdict {
     ksymres_verdict value = KSYMRES_VERDICT_YES;
     std::string_view reason; // empty for a plain yes
 
-    static Verdict no(std::string_view reason) { return {KSYMRES_VERDICT_NO, reason}; }
-    static Verdict unknown(std::string_view reason) { return {KSYMRES_VERDICT_UNKNOWN, reason}; }
+    static constexpr Verdict no(std::string_view reason) { return {KSYMRES_VERDICT_NO, reason}; }
+    static constexpr Verdict unknown(std::string_view reason) {
+        return {KSYMRES_VERDICT_UNKNOWN, reason};
+    }
 
     bool is_yes() const { return value == KSYMRES_VERDICT_YES; }
     bool is_no() const { return value == KSYMRES_VERDICT_NO; }

@@ -2,14 +2,12 @@
 #include "lines/dwarf/companions.hpp"
 
 #include "base/hex.hpp"
+#include "base/path.hpp"
 
-#include <filesystem>
 #include <sys/mman.h>
 
 namespace ksr::dwarf {
 namespace {
-
-namespace fs = std::filesystem;
 
 // The name of the other file, and the build ID or checksum that both files hold.
 std::pair<std::string, std::string> link_of(const ElfFile &file) {
@@ -31,21 +29,20 @@ std::optional<Content> find_dwz_file(const ElfFile &file, const Download &downlo
     if (name.empty())
         return std::nullopt;
     // A relative name counts from the file itself, and not from a link to it in .build-id.
-    std::error_code ignored;
-    const fs::path folder = fs::canonical(file.file().path(), ignored).parent_path();
-    std::vector<fs::path> paths{folder / name}, roots{"/usr/lib/debug"};
-    for (fs::path root = folder; root.has_relative_path(); root = root.parent_path())
+    const std::string folder = folder_of(real_path(file.file().path()));
+    std::vector<std::string> paths{path_in(folder, name)}, roots{"/usr/lib/debug/"};
+    for (std::string root = folder; root.size() > 1; root = folder_of(root.erase(root.size() - 1)))
         roots.push_back(root); // for a package that was only unpacked
-    for (const fs::path &root : roots) {
+    for (const std::string &root : roots) {
         if (const size_t at = name.find(".dwz/"); at != name.npos)
-            paths.push_back(root / name.substr(at));
+            paths.push_back(root + name.substr(at));
         if (id.size() > 2)
-            paths.push_back(root / ".build-id" / id.substr(0, 2) / (id.substr(2) + ".debug"));
+            paths.push_back(root + ".build-id/" + id.substr(0, 2) + '/' + id.substr(2) + ".debug");
     }
     for (size_t i = 0; i < paths.size() + bool(download); ++i) {
         try {
-            const ElfFile other{Content(
-                std::make_shared<FileReader>(i < paths.size() ? paths[i].string() : download(id)))};
+            const ElfFile other{
+                Content(std::make_shared<FileReader>(i < paths.size() ? paths[i] : download(id)))};
             if (!id.empty() && (other.build_id() == id || link_of(other).second == id))
                 return other.file();
         } catch (const Error &) { // the next place may have it
@@ -57,13 +54,12 @@ std::optional<Content> find_dwz_file(const ElfFile &file, const Download &downlo
 
 Fd copy_dwo_file(const std::string &beside, const std::string &build_folder,
                  const std::string &name) {
-    const fs::path folder = fs::path(beside).parent_path();
-    std::error_code ignored;
-    const fs::path path =
-        fs::exists(folder / name, ignored) ? folder / name : folder / build_folder / name;
+    std::string path = path_in(folder_of(beside), name);
+    if (access(path.c_str(), F_OK) != 0 && !build_folder.empty())
+        path = path_in(path_in(folder_of(beside), build_folder) + '/', name);
     std::string bytes;
     try {
-        const Content content(std::make_shared<FileReader>(path.string()));
+        const Content content(std::make_shared<FileReader>(path));
         bytes = content.read(0, content.size()).view;
         // With -gsplit-dwarf=single this is the object file, where libdw would take the skeleton.
         const ElfFile file(content);
@@ -76,7 +72,7 @@ Fd copy_dwo_file(const std::string &beside, const std::string &build_folder,
     }
     Fd copy(memfd_create("dwo", MFD_CLOEXEC));
     if (!copy || !write_all(copy, bytes))
-        throw_errno("cannot copy " + path.string());
+        throw_errno("cannot copy " + path);
     return copy;
 }
 

@@ -2,10 +2,9 @@
 #include "run/launcher/installation.hpp"
 
 #include "base/error.hpp"
+#include "base/path.hpp"
 #include "run/settings.hpp"
 
-#include <climits>
-#include <cstdlib>
 #include <sys/auxv.h>
 
 #ifndef KSYMRES_LIBDIR_FROM_BINDIR
@@ -14,11 +13,6 @@
 
 namespace ksr::tool {
 
-std::string real_path(const std::string &path) {
-    char resolved[PATH_MAX];
-    return realpath(path.c_str(), resolved) ? resolved : "";
-}
-
 std::string own_path() {
     const std::string path = real_path("/proc/self/exe");
     return path.empty() ? real_path(reinterpret_cast<const char *>(getauxval(AT_EXECFN))) : path;
@@ -26,7 +20,7 @@ std::string own_path() {
 
 std::string installed_file(const char *name) {
     const std::string self = own_path();
-    const std::string folder = self.substr(0, self.rfind('/') + 1);
+    const std::string folder = folder_of(self);
     const std::string expected = self == folder + preload::wrapper_file
                                      ? folder + name
                                      : folder + KSYMRES_LIBDIR_FROM_BINDIR "/ksymres/" + name;

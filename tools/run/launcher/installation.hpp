@@ -5,9 +5,6 @@
 
 namespace ksr::tool {
 
-// Empty if there is no such file.
-std::string real_path(const std::string &path);
-
 // The path of this program, with no link in it.
 std::string own_path();
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "run/launcher/program_search.hpp"
 
+#include "base/path.hpp"
 #include "base/words.hpp"
 #include "run/launcher/installation.hpp"
 #include "run/settings.hpp"

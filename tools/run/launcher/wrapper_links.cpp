@@ -5,6 +5,7 @@
 #include "base/failure.hpp"
 #include "base/file.hpp"
 #include "base/folder.hpp"
+#include "base/path.hpp"
 #include "base/words.hpp"
 #include "run/launcher/installation.hpp"
 #include "run/launcher/program_search.hpp"
