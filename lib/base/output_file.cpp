@@ -46,10 +46,6 @@ void refuse_inputs(const std::string &path, const struct stat &output,
     }
 }
 
-std::string folder_of(const std::string &path) {
-    return path.substr(0, path.rfind('/') + 1);
-}
-
 std::string temporary_name_beside(const std::string &path) {
     uint64_t number = getpid();
     (void)!getrandom(&number, sizeof number, GRND_NONBLOCK);

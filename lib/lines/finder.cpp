@@ -33,7 +33,7 @@ bool exists(const std::string &path) {
     return access(path.c_str(), F_OK) == 0;
 }
 
-std::string folder_of(const std::string &path) {
+std::string parent_of(const std::string &path) {
     const size_t slash = path.rfind('/');
     return slash == path.npos ? "." : path.substr(0, slash);
 }
@@ -141,7 +141,7 @@ void Finder::add_file(const std::string &path) {
         if (release_.empty())
             release_ = given.release;
         // The modules of a build tree, and of a debug package that was only unpacked.
-        const std::string folder = folder_of(path);
+        const std::string folder = parent_of(path);
         const std::string packaged = folder + "/../lib/modules/" + given.release;
         if (exists(folder + "/modules.order") || folder.ends_with("/modules/" + given.release))
             folders_.push_back(folder);
@@ -365,8 +365,8 @@ std::unique_ptr<DebugImage> Finder::open(const std::string &path) {
         Search search{file->is_module() ? module_in(name).value_or(name) : "", file->build_id()};
         std::unique_ptr<DebugImage> image;
         if (const auto [link, crc] = file->debug_link(); !link.empty() && is_plain_name(link))
-            for (const std::string &folder : {folder_of(path), folder_of(path) + "/.debug",
-                                              "/usr/lib/debug/" + folder_of(path)})
+            for (const std::string &folder : {parent_of(path), parent_of(path) + "/.debug",
+                                              "/usr/lib/debug/" + parent_of(path)})
                 if (const std::string other = std::string(folder).append("/").append(link);
                     (image = at(search, other)) &&
                     (!search.build_id.empty() || crc_of(other) == crc))

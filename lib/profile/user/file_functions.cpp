@@ -2,6 +2,7 @@
 #include "profile/user/file_functions.hpp"
 
 #include "base/decompress.hpp"
+#include "base/path.hpp"
 #include "oops/boot/boot.hpp"
 #include "print/demangle.hpp"
 #include "profile/user/build_id_paths.hpp"
@@ -23,7 +24,7 @@ std::unique_ptr<UserElf> find_debug_file(const UserElf *file, const FileFunction
     paths.push_back(perf_cache_of(search.build_id) + "/debug");
     std::string_view link = file ? file->content_of(".gnu_debuglink") : "";
     if (link = link.substr(0, link.find('\0')); !link.empty()) {
-        const std::string beside = search.path.substr(0, search.path.rfind('/') + 1);
+        const std::string beside = folder_of(search.path);
         folders.insert(folders.end(), {beside, beside + ".debug", "/usr/lib/debug" + beside});
         for (const std::string &folder : folders)
             paths.push_back(folder + "/" + std::string(link));

@@ -25,7 +25,7 @@ constexpr std::initializer_list<uint64_t> calls_that_only_ask{
 #endif
 };
 
-std::string folder_of(pid_t thread) {
+std::string proc_folder_of(pid_t thread) {
     return "/proc/" + std::to_string(thread);
 }
 
@@ -49,7 +49,7 @@ bool is_opening(pid_t thread) {
     // The kernel tells the call only once the thread has gone to sleep.
     constexpr int attempts = 100;
     for (int attempt = 0; attempt < attempts; ++attempt) {
-        const std::string call = try_read_file(folder_of(thread) + "/syscall").value_or("");
+        const std::string call = try_read_file(proc_folder_of(thread) + "/syscall").value_or("");
         if (std::string_view text = call; !text.starts_with("running")) {
             const std::optional<uint64_t> number = take_number(text);
             return !number || std::ranges::count(calls_that_only_ask, *number) == 0;
@@ -61,7 +61,7 @@ bool is_opening(pid_t thread) {
 
 bool has_our_rights(pid_t thread) {
     static const std::string ours = credentials("/proc/self");
-    return !ours.empty() && credentials(folder_of(thread)) == ours;
+    return !ours.empty() && credentials(proc_folder_of(thread)) == ours;
 }
 
 } // namespace ksr::tool
