@@ -39,17 +39,18 @@ inline void check(int result) {
 }
 
 // Runs a C walk with any callable, and carries the callable's exception around the C frames.
-template <class Item, class Visit, class Walk>
+// An indexed walk passes the index of a pattern before each item.
+template <class Item, class... Index, class Visit, class Walk>
 void walk(Visit &visit, Walk start) {
     struct State {
         Visit &visit;
         std::exception_ptr failure;
     } state{visit, nullptr};
     const int result = start(
-        [](const Item *item, void *context) {
+        [](Index... index, const Item *item, void *context) {
             auto &shared = *static_cast<State *>(context);
             try {
-                shared.visit(*item);
+                shared.visit(index..., *item);
                 return 0;
             } catch (...) {
                 shared.failure = std::current_exception();
@@ -128,25 +129,8 @@ public:
     // Calls visit(index of the pattern, entry).
     template <class Visit>
     void lookup_batch(std::span<const char *const> patterns, Visit visit) const {
-        struct Match {
-            size_t index;
-            const ksymres_entry *entry;
-        };
-        struct Relay {
-            int (*each)(const Match *, void *);
-            void *context;
-        };
-        const auto unpack = [&](const Match &match) { visit(match.index, *match.entry); };
-        detail::walk<Match>(unpack, [&](int (*each)(const Match *, void *), void *context) {
-            Relay relay{each, context};
-            return ksymres_lookup_batch(
-                get(), patterns.data(), patterns.size(),
-                [](size_t index, const ksymres_entry *entry, void *opaque) {
-                    const Match match{index, entry};
-                    const auto *to = static_cast<const Relay *>(opaque);
-                    return to->each(&match, to->context);
-                },
-                &relay);
+        detail::walk<ksymres_entry, size_t>(visit, [&](auto each, void *context) {
+            return ksymres_lookup_batch(get(), patterns.data(), patterns.size(), each, context);
         });
     }
 

@@ -13,26 +13,9 @@ using Probe = ksymres_probe;
 // Calls visit(index of the pattern, probe).
 template <class Visit>
 void find_probes(const Resolver &resolver, std::span<const char *const> patterns, Visit visit) {
-    struct State {
-        Visit &visit;
-        std::exception_ptr failure;
-    } state{visit, nullptr};
-    const int result = ksymres_find_probes(
-        resolver.get(), patterns.data(), patterns.size(),
-        [](size_t index, const Probe *probe, void *context) {
-            auto &shared = *static_cast<State *>(context);
-            try {
-                shared.visit(index, *probe);
-                return 0;
-            } catch (...) {
-                shared.failure = std::current_exception();
-                return 1;
-            }
-        },
-        &state);
-    if (state.failure)
-        std::rethrow_exception(state.failure);
-    detail::check(result);
+    detail::walk<Probe, size_t>(visit, [&](ksymres_probe_visitor each, void *context) {
+        return ksymres_find_probes(resolver.get(), patterns.data(), patterns.size(), each, context);
+    });
 }
 
 } // namespace ksymrespp

@@ -4,7 +4,7 @@
 #include "base/input.hpp"
 #include "base/words.hpp"
 
-#include <istream>
+#include <iterator>
 #include <nlohmann/json.hpp>
 
 namespace ksr {
@@ -76,13 +76,22 @@ private:
     std::string bytes_;
 };
 
-// Lets the parser read a view, and tells how far it has come.
-struct ViewBuffer : std::streambuf {
-    explicit ViewBuffer(string_view text) {
-        char *start = const_cast<char *>(text.data());
-        setg(start, start, start + text.size());
+// Tells how far the parser has come. A stream would make every program set up locales.
+struct TrackedIterator {
+    using iterator_category = std::input_iterator_tag;
+    using value_type = char;
+    using difference_type = ptrdiff_t;
+    using pointer = const char *;
+    using reference = const char &;
+
+    const char **position;
+
+    reference operator*() const { return **position; }
+    TrackedIterator &operator++() {
+        ++*position;
+        return *this;
     }
-    size_t position() const { return gptr() - eback(); }
+    bool operator==(const TrackedIterator &other) const { return *position == *other.position; }
 };
 
 } // namespace
@@ -107,11 +116,11 @@ std::optional<size_t> json_string_length(string_view text) {
     // Most strings have no escape, and starting the parser for each would take five times as long.
     if (const size_t end = text.find('"', 1); end != npos && !contains(text.substr(0, end), "\\"))
         return end + 1;
-    ViewBuffer buffer(text);
-    std::istream stream(&buffer);
+    const char *position = text.data(), *end = position + text.size();
     TextCollector ignored;
-    return nlohmann::json::sax_parse(stream, &ignored, nlohmann::json::input_format_t::json, false)
-               ? std::optional(buffer.position())
+    return nlohmann::json::sax_parse(TrackedIterator{&position}, TrackedIterator{&end}, &ignored,
+                                     nlohmann::json::input_format_t::json, false)
+               ? std::optional<size_t>(position - text.data())
                : std::nullopt;
 }
 
