@@ -8,6 +8,8 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +29,7 @@ type kallsyms struct {
 	tableState fingerprint
 	programs   map[uint32][]extent // the functions of those loaded since the reading began; nil for the others
 	programAt  map[uint64]bpfFunction
+	skipped    map[uint32]bool // the programs that the reading lacks
 	lister     *functionLister
 
 	// A reading that was interrupted goes on with the next call, or short deadlines would never see its end.
@@ -41,8 +44,12 @@ type bpfFunction struct {
 func openKallsyms(g *gate, guess bool) *kallsyms {
 	k := &kallsyms{gate: g, guess: guess}
 	k.list.open()
-	var err error
-	if k.file, err = os.Open("/proc/kallsyms"); err != nil {
+	// Under `ksymres run` this is a link, and opening it would give a copy that never changes.
+	path, err := filepath.EvalSymlinks("/proc/kallsyms")
+	if err == nil {
+		k.file, err = os.Open(path)
+	}
+	if err != nil {
 		k.failure = failure("cannot open /proc/kallsyms", err)
 	}
 	return k
@@ -121,6 +128,7 @@ func (k *kallsyms) read(ctx context.Context) error {
 	if err == nil {
 		if t := parseTable(text, modules); t != nil {
 			k.table = t
+			k.forgetSkippedPrograms()
 			return nil
 		}
 		err = errChanged
@@ -129,6 +137,20 @@ func (k *kallsyms) read(ctx context.Context) error {
 		k.table = parseTable(coreLines(text), nil).coreOnly()
 	}
 	return err
+}
+
+// When a program goes during a reading, the kernel skips the line of another. That one counts as new,
+// but only once, since the file may be hiding it.
+func (k *kallsyms) forgetSkippedPrograms() {
+	before := k.skipped
+	k.skipped = map[uint32]bool{}
+	for start, function := range k.programAt {
+		if below, _ := around(k.table.bpf, start); below == nil || below.address != start {
+			if k.skipped[function.id] = true; !before[function.id] {
+				delete(k.programs, function.id)
+			}
+		}
+	}
 }
 
 func (k *kallsyms) listPrograms() {
@@ -211,6 +233,15 @@ func (k *kallsyms) findBPF(address uint64) Symbol {
 
 func (k *kallsyms) isInNewProgram(address uint64) bool {
 	ids, _ := listBPFObjects(unix.BPF_PROG_GET_NEXT_ID)
+	if len(k.programs) > 2*len(ids) { // most have gone
+		kept := map[uint32][]extent{}
+		for _, id := range ids {
+			if functions, seen := k.programs[id]; seen {
+				kept[id] = functions
+			}
+		}
+		k.programs = kept
+	}
 	for _, id := range ids {
 		functions, seen := k.programs[id]
 		if !seen {
@@ -238,13 +269,17 @@ func (k *kallsyms) searchCore(ctx context.Context, q *query) error {
 
 func (k *kallsyms) search(ctx context.Context, q *query) error {
 	err := k.relist()
-	if err == nil && q.begin("bpf") { // nothing shows that its lines are still true
+	// Nothing shows that the lines of BPF code, ftrace trampolines and kprobe pages are still true.
+	reread := q.begin("bpf")
+	if err == nil && reread {
 		err = k.read(ctx)
 	} else if err == nil {
 		err = k.keepCurrent(ctx)
 	}
 	for i := 0; err == nil && i < len(k.table.groups); i++ {
-		k.table.groups[i].search(q)
+		if reread || !strings.HasPrefix(k.table.groups[i].name, "__builtin__") {
+			k.table.groups[i].search(q)
+		}
 	}
 	return err
 }

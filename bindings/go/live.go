@@ -124,8 +124,28 @@ func (l *live) refresh() error {
 	state, err := l.backend.refresh()
 	if err != nil || state != l.state {
 		l.state, l.others = state, nil
+		l.generation++
 	}
 	return err
+}
+
+// ask is backend.find. Without copies of the kernel's tables, BPF code may come and go between two
+// calls of currentGeneration and leave no sign, so each answer about it ends the generation.
+func (l *live) ask(ctx context.Context, address uint64) (answer, error) {
+	found, err := l.backend.find(ctx, address)
+	found.Address = address
+	if found.BPF && !hasCopies(l.backend) {
+		l.generation++
+	}
+	return found, err
+}
+
+func hasCopies(b backend) bool {
+	if d, ok := b.(*device); ok {
+		b = d.backend
+	}
+	withBPF, ok := b.(*bpfBackend)
+	return ok && withBPF.copies() != nil
 }
 
 // retry repeats an action for as long as code comes or goes in the midst of it.
@@ -212,8 +232,7 @@ func (l *live) find(ctx context.Context, address uint64) (Symbol, error) {
 	if known != nil {
 		return *known, nil
 	}
-	found, err := l.backend.find(ctx, address)
-	found.Address = address
+	found, err := l.ask(ctx, address)
 	if err == nil && found.lifetime == forever {
 		l.mutex.Lock()
 		l.core.add(found.Symbol)
@@ -240,8 +259,7 @@ func (l *live) locate(ctx context.Context, addresses []uint64) ([]Location, erro
 }
 
 func (l *live) locateOne(ctx context.Context, address uint64, kernel *Kernel) (Location, error) {
-	found, err := l.backend.find(ctx, address)
-	found.Address = address
+	found, err := l.ask(ctx, address)
 	switch {
 	case err != nil || !found.Known() || found.BPF || found.Guessed:
 		return Location{Symbol: found.Symbol}, err

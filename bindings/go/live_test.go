@@ -94,6 +94,20 @@ func TestBPFCodeIsNamedOnlyWhileAndWhereItIs(t *testing.T) {
 	}
 }
 
+func TestGenerationMovesForAProgramThatCameAndWent(t *testing.T) {
+	for _, backend := range []string{"bpf", "kallsyms"} {
+		r := openHost(t, Options{Backend: backend})
+		before, name := must(r.Generation(ctx)), fmt.Sprint("gone_", os.Getpid())
+		program := loadProgram(t, name)
+		entry := must(r.Lookup(ctx, "bpf:bpf_prog_*_"+name))[0][0]
+		expect(t, must(r.Resolve(ctx, []uint64{entry.Address + 1}))[0].Name, entry.Name)
+		program.Close()
+		for strings.Contains(string(must(os.ReadFile("/proc/kallsyms"))), entry.Name) {
+		}
+		expect(t, must(r.Generation(ctx)) != before, true)
+	}
+}
+
 func TestShortDeadlinesStillFinishAReading(t *testing.T) {
 	r := openHost(t, Options{Backend: "kallsyms"})
 	start := must(r.Kernel(ctx)).TextStart

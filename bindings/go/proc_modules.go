@@ -29,13 +29,37 @@ type moduleList struct {
 	// count stands still, settled modules stay; one that is still loading may have joined them.
 	uevents    int
 	lastUevent [24]byte
+
+	// Without /sys, only the uevents themselves tell two loads of a module apart.
+	socket   int
+	removals uint64
 }
 
 func (l *moduleList) open() {
 	l.uevents, _ = unix.Open("/sys/kernel/uevent_seqnum", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if l.socket = -1; l.uevents < 0 {
+		l.socket, _ = unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC,
+			unix.NETLINK_KOBJECT_UEVENT)
+		_ = unix.Bind(l.socket, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: 1})
+	}
 }
 
-func (l *moduleList) close() { unix.Close(l.uevents) }
+func (l *moduleList) close() {
+	unix.Close(l.uevents)
+	unix.Close(l.socket)
+}
+
+// Uevents that were lost count as a removal.
+func (l *moduleList) countRemovals() {
+	for start := make([]byte, 32); l.socket >= 0; {
+		size, err := unix.Read(l.socket, start)
+		if err == unix.ENOBUFS || err == nil && strings.HasPrefix(string(start[:size]), "remove@/module/") {
+			l.removals++
+		} else if err != nil {
+			return
+		}
+	}
+}
 
 func (l *moduleList) refresh() error {
 	var count [len(l.lastUevent)]byte
@@ -48,11 +72,12 @@ func (l *moduleList) refresh() error {
 
 func (l *moduleList) read() error {
 	l.settled = false
+	l.countRemovals()
 	text, err := os.ReadFile("/proc/modules")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return failure("cannot read /proc/modules", err)
 	}
-	l.modules, l.state, l.settled = nil, 1, true
+	l.modules, l.state, l.settled = nil, fingerprint(1).with(l.removals), true
 	for _, line := range strings.Split(string(text), "\n") {
 		words := strings.Fields(line) // name, size, references, users, state, address
 		if len(words) < 6 {

@@ -20,6 +20,10 @@ SharedMemory::~SharedMemory() {
         munmap(start_, size_);
 }
 
+void SharedMemory::replace_with_zeros() {
+    (void)mmap(start_, size_, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
 ForkMark::ForkMark()
     : mark_(static_cast<char *>(
           mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {

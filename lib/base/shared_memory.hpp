@@ -35,6 +35,9 @@ public:
         return __atomic_load_n(&halves[std::endian::native == std::endian::big], __ATOMIC_ACQUIRE);
     }
 
+    // Lets go of the source, but keeps the addresses readable.
+    void replace_with_zeros();
+
     // For a mapping that fork() did not pass on, and whose addresses may be in use again.
     void forget() { start_ = nullptr; }
 

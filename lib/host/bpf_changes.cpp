@@ -36,6 +36,12 @@ public:
         return written;
     }
 
+    void retire() override {
+        for (SharedMemory &ring : rings_)
+            if (!mark_.in_child())
+                ring.replace_with_zeros();
+    }
+
 private:
     ForkMark mark_;
     std::vector<SharedMemory> rings_;

@@ -49,7 +49,8 @@ std::optional<uint64_t> ChangeDetector::read_counter() {
     }
     const std::optional<uint64_t> reading = counter_ ? counter_->read() : std::nullopt;
     if (counter_ && !reading) {
-        counter_ = nullptr;
+        trusted_ = nullptr;
+        std::exchange(counter_, nullptr)->retire();
         polls_ = 0;
     }
     return reading;

@@ -21,6 +21,8 @@ public:
     virtual ~ChangeCounter() = default;
     // For any thread. Nothing if it has stopped working.
     virtual std::optional<uint64_t> read() const noexcept = 0;
+    // Frees what the kernel holds for one that has stopped. Other threads may still be reading it.
+    virtual void retire() {}
 };
 
 // What one poll of the kernel's state found.
@@ -80,7 +82,7 @@ private:
     std::atomic<uint64_t> generation_{};
 
     Source source_;
-    const ChangeCounter *counter_ = nullptr;
+    ChangeCounter *counter_ = nullptr;
     std::vector<std::unique_ptr<ChangeCounter>> counters_; // a reader may still be in a broken one
     std::optional<uint64_t> last_reading_;
     std::optional<uint64_t> fingerprint_;

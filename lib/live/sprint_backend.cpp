@@ -73,6 +73,9 @@ void SprintBackend::resolve(std::span<const uint64_t> addresses, std::span<Answe
         const bool is_bpf = answer.lifetime == Lifetime::bpf;
         (is_bpf ? saw_bpf_ : saw_module_) = true;
         answer.generation = is_bpf ? bpf : modules;
+        // A program that comes and goes between two polls would leave the generation as it was.
+        if (is_bpf && caller_caches_)
+            bpf_id_changes_.generation();
         if (is_bpf && (bpf != 0 || caller_caches_) && !may_cache_bpf(answer))
             answer.generation = 0;
         if (answer.generation == 0)

@@ -183,6 +183,19 @@ INSTANTIATE_TEST_SUITE_P(Backends, BusyWithCounters,
                          testing::Values(KSYMRES_BACKEND_MODULE, KSYMRES_BACKEND_BPF),
                          [](const auto &each) { return ksymres_backend_name(each.param); });
 
+TEST(Generation, MovesForAProgramThatCameAndWentBetweenTwoReadings) {
+    for (const ksymres_backend backend : {KSYMRES_BACKEND_MODULE, KSYMRES_BACKEND_KALLSYMS}) {
+        const Resolver resolver(backend, nullptr, 0, KSYMRES_OPEN_ATTACH_NOTHING);
+        uint64_t before = 0, after = 0;
+        ASSERT_EQ(ksymres_get_generation(resolver.get(), &before), 0);
+        BpfProgram program("passing");
+        ASSERT_EQ(resolver.resolve(program.start + 1).status, KSYMRES_STATUS_BPF);
+        program.fd = ksr::Fd();
+        ASSERT_EQ(ksymres_get_generation(resolver.get(), &after), 0);
+        EXPECT_NE(before, after) << ksymres_backend_name(backend);
+    }
+}
+
 TEST(Unprivileged, BpfCodeIsOnlyAGuessAndTakesNoReadingOfTheFile) {
     const Scratch scratch;
     BpfProgram program("timed");

@@ -41,6 +41,8 @@ public:
         return hotplugs_->read() == at_open_ ? counter_->read() : std::nullopt;
     }
 
+    void retire() override { counter_->retire(); }
+
     const std::shared_ptr<const ChangeCounter> &hotplugs() const { return hotplugs_; }
 
 private:
