@@ -93,6 +93,12 @@ OutputFile::OutputFile(std::string path, Access access, const std::vector<std::s
         (void)!fchown(replacement_.get(), -1, name.st_gid);
         fchmod(replacement_.get(), name.st_mode & 0777);
     }
+    if (struct stat opened{}; is_private && !replacement_ && !keeps_content_ &&
+                              fstat(target_.get(), &opened) == 0 && S_ISREG(opened.st_mode) &&
+                              opened.st_uid != geteuid())
+        throw StreamError(EPERM, "cannot write " + path_ +
+                                     ": it belongs to another user, who could read the kernel's "
+                                     "addresses in it; choose another name");
 }
 
 OutputFile::~OutputFile() {

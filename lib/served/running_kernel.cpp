@@ -39,9 +39,13 @@ const RunningKernel::Layout &RunningKernel::layout() {
 // The whole table is needed anyway, and one pass over it costs less than asking for each name.
 RunningKernel::Addresses RunningKernel::find_variables() {
     Addresses found{};
+    // A type cannot tell a variable from a function: Debian's 7.3 lists its data as text.
+    bool in_text = false;
     for (const Row &row : core_symbols()) {
-        if (row.name.empty() || (is_text_type(row.type) && row.name != variables.front()))
+        in_text = in_text && row.name != "_etext";
+        if (row.name.empty() || in_text)
             continue;
+        in_text = row.name == "_stext";
         for (size_t i = 0; i < variables.size(); ++i)
             // Link-time optimisation adds a suffix to static names.
             if (std::string_view rest = row.name;

@@ -130,3 +130,14 @@ def test_a_recording_in_progress_is_not_replaced(ksymres, kernel_addresses, tmp_
             assert "another process" in ksymres("snapshot", "-o", path, *rest, status=2).stderr
     assert first.returncode == 0 and path.stat().st_ino == inode
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_snapshot_does_not_go_through_a_link_to_another_users_file(ksymres, tmp_path):
+    if os.geteuid() != 0:
+        pytest.skip("only root can make a file for another user")
+    theirs, link = tmp_path / "theirs", tmp_path / "link"
+    theirs.write_text("old")
+    os.chown(theirs, 65534, 65534)
+    link.symlink_to(theirs)
+    result = ksymres("snapshot", "--kallsyms", SAMPLE, "-o", link, status=2)
+    assert "another user" in result.stderr and theirs.read_text() == "old"

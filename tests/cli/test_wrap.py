@@ -65,3 +65,15 @@ def test_a_tool_that_has_since_been_removed(ksymres, folder):
     (folder.parent / "tools/tracer").unlink()
     result = tracer()
     assert result.returncode == 127 and "ksymres wrap --undo tracer" in result.stderr
+
+
+def test_a_script_may_name_the_link_as_its_interpreter(ksymres, folder, tmp_path):
+    links = tmp_path / "bin"  # a #! line cannot hold a space
+    links.mkdir()
+    ksymres("wrap", "--dir", links, "tracer")
+    script = tmp_path / "probes.bt"
+    script.write_text(f"#!{links}/tracer\n")
+    script.chmod(0o755)
+    result = subprocess.run([script], capture_output=True, text=True)
+    ksymres("wrap", "--undo", "--dir", links)
+    assert result.returncode == 3 and result.stdout.startswith(f"[{script}]")

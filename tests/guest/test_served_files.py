@@ -279,6 +279,21 @@ def test_says_why_nothing_was_mounted(prefix, reason):
 
 
 @one_kernel
+def test_a_disk_that_the_host_could_not_unmount_is_never_held(tmp_path):
+    # To the mount table, the source of a mount shows a disk.
+    script = (f"mount -t tmpfs /dev/usb {tmp_path}; "
+              f"ksymres run --stats {STATIC} {KALLSYMS} >/dev/null")
+    for propagation, report in ("private", "make-rshared"), ("shared", "1 served"):
+        assert report in shell(f"unshare -m --propagation {propagation} sh -c '{script}'").stderr
+
+
+@one_kernel
+def test_a_static_tool_is_served_within_another_run():
+    Path("script").write_text(f"#!/bin/sh\nksymres run --stats {STATIC} {KALLSYMS} >/dev/null\n")
+    assert "1 served\n" in shell("chmod +x script; ksymres run ./script").stderr
+
+
+@one_kernel
 def test_a_wrapped_static_tool_is_served(tmp_path):
     path = f"PATH={tmp_path}:{os.path.dirname(STATIC)}:$PATH"
     shell(f"{path} ksymres wrap --dir {tmp_path} static_reader")

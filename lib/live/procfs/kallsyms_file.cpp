@@ -2,6 +2,7 @@
 #include "live/procfs/kallsyms_file.hpp"
 
 #include "base/number.hpp"
+#include "base/path.hpp"
 #include "core/answer.hpp"
 #include "host/host.hpp"
 
@@ -10,10 +11,18 @@
 #include <unistd.h>
 
 namespace ksr {
+namespace {
 
-// `ksymres run` answers an open of the plain path with a copy, which would be stale when this
-// descriptor is read again.
-KallsymsFile::KallsymsFile() : file_(open("/proc/./kallsyms", O_RDONLY | O_CLOEXEC)) {
+// `ksymres run` answers an open of the plain path with a copy, which would be stale when the
+// descriptor is read again. Its hooks know only that path, and its link resolves to the real file.
+std::string path_of_real_file() {
+    const std::string real = real_path(KallsymsFile::path);
+    return real.empty() || real == KallsymsFile::path ? "/proc/./kallsyms" : real;
+}
+
+} // namespace
+
+KallsymsFile::KallsymsFile() : file_(open(path_of_real_file().c_str(), O_RDONLY | O_CLOEXEC)) {
     if (!file_)
         throw_errno(std::string("cannot open ") + path);
     constexpr std::string_view wanted = " _stext\n";

@@ -25,11 +25,11 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 def test_make_bpftrace_and_perf_start_faster_for_good():
     alone = shell("bpftrace -l 'kprobe:tcp_*'").stdout
-    wrap, trace, undo = commands_under("tracers.md", "Make bpftrace and perf start faster for good")
+    wrap, trace = commands_under("tracers.md", "Make bpftrace and perf start faster for good")
     shell(wrap)
     assert shell(trace).stdout == alone and "kprobe:tcp_sendmsg" in alone
     assert list(Path("/run/ksymres").glob("available_filter_functions*"))
-    shell(undo)
+    shell("ksymres wrap --undo")
     assert [shutil.which(tool) for tool in ("bpftrace", "perf")] == [
         "/usr/bin/bpftrace", "/usr/bin/perf"]
 
@@ -55,7 +55,10 @@ def test_a_probe_on_each_namesake():
     ("profiles.md", "Profiles", "do_syscall_64")])
 def test_recordings(page, heading, expected):
     shell("perf record -g -o perf.data -- dd if=/dev/zero of=/dev/null count=20000")
-    assert expected in "".join(shell(each).stdout for each in commands_under(page, heading))
+    # perf record would write its recording to a pipe.
+    for command in commands_under(page, heading):
+        shell(f"{{ {command}\n}} >>output")
+    assert expected in Path("output").read_text()
 
 
 # This comes last, since an oops switches tracing off.

@@ -5,10 +5,12 @@
 #include "run/launcher/installation.hpp"
 #include "run/launcher/program_search.hpp"
 #include "run/launcher/reach.hpp"
+#include "run/launcher/seccomp.hpp"
 #include "run/mount/tool_namespace.hpp"
 #include "run/settings.hpp"
 
 #include <cstdlib>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace ksr::tool {
@@ -42,10 +44,15 @@ void mount_files(const Obstacle &obstacle, Messages messages) try {
 } // namespace
 
 int launch(const std::string &program, std::vector<std::string> command, Messages messages) {
-    if (const std::optional<Obstacle> obstacle =
-            obstacle_in_command(find_program(program), std::span(command).subspan(1)))
-        mount_files(*obstacle, messages);
-    add_hooks_to_preload(messages);
+    if (!seccomp_kills({SYS_bpf, SYS_perf_event_open})) {
+        if (const std::optional<Obstacle> obstacle =
+                obstacle_in_command(find_program(program), std::span(command).subspan(1)))
+            mount_files(*obstacle, messages);
+        add_hooks_to_preload(messages);
+    } else if (messages != Messages::none) {
+        warn("the tool runs alone: a seccomp filter would kill it for the calls of bpf() and "
+             "perf_event_open() that ksymres makes");
+    }
 
     std::vector<char *> arguments;
     arguments.reserve(command.size() + 1);

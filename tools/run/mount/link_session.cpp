@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #define FUSE_USE_VERSION 35
 #include <fuse3/fuse_lowlevel.h>
@@ -145,7 +146,9 @@ std::string LinkSession::target_of(const CoveredFile &covered, pid_t opener) {
         return decline("the server of the mounted files was stopped");
     if (!has_our_rights(opener))
         return decline("the opener has other rights than the launcher");
-    const Fd real(open(covered.path.c_str(), O_RDONLY | O_CLOEXEC));
+    // The hooks may be preloaded into this process too, and would answer open() with a copy.
+    const Fd real(static_cast<int>(
+        syscall(SYS_openat, AT_FDCWD, covered.path.c_str(), O_RDONLY | O_CLOEXEC)));
     if (!real || !preload::is_kernel_file(covered.file, real.get()))
         return decline("the real file cannot be opened");
     Fd copy = preload::try_open_copy(covered.file, real.get());

@@ -31,9 +31,12 @@ std::vector<Mount> read_local_mounts() {
             take_until(line, ' ');
         Mount mount{.is_whole = take_until(line, ' ') == "/", .is_isolated = true};
         mount.path = take_until(line, ' ');
+        const bool is_writable = take_until(line, ' ').starts_with("rw");
         for (std::string_view tag; !line.empty() && (tag = take_until(line, ' ')) != "-";)
             mount.is_isolated &= !tag.starts_with("shared:") && tag != "unbindable";
         mount.type = take_until(line, ' ');
+        mount.is_other_disk =
+            mount.is_whole && is_writable && line.starts_with("/dev/") && mount.path != "/";
 
         std::erase_if(mounts, [&](const Mount &earlier) { return earlier.path == mount.path; });
         if (has_server(mount.type) && mount.path != "/")

@@ -3,14 +3,18 @@
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "run/launcher/seccomp.hpp"
 #include "run/mount/link_server.hpp"
 #include "run/mount/mount_table.hpp"
 #include "run/shared/copies.hpp"
 
+#include <algorithm>
 #include <array>
+#include <csignal>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 namespace ksr::tool {
@@ -52,7 +56,8 @@ struct Plan {
 
 Plan make_plan() {
     Plan plan;
-    for (const Mount &mount : read_local_mounts()) {
+    const std::vector<Mount> mounts = read_local_mounts();
+    for (const Mount &mount : mounts) {
         const size_t earlier_files = plan.files.size();
         const auto cover = [&](ServedFile file) {
             const std::string name = '/' + std::string(name_of(file));
@@ -73,6 +78,12 @@ Plan make_plan() {
         else if (mount.is_isolated && mount.path != "/proc")
             plan.isolated_mounts.push_back(mount.path);
     }
+    // The host's umount would not reach the tool's copy, and so would not flush the disk.
+    if (const auto disk = std::ranges::find_if(mounts, &Mount::is_other_disk);
+        disk != mounts.end() && std::ranges::count(plan.isolated_mounts, "/") != 0)
+        throw Error(ENOTSUP,
+                    "the host's mounts are not shared, so the tool would keep the disk at " +
+                        disk->path + " busy; to share them, run: sudo mount --make-rshared /");
     return plan;
 }
 
@@ -123,16 +134,30 @@ void mount_links(const Plan &plan) {
 //
 // This runs in a child that stays in the host's namespace, so it finishes even if we are killed.
 [[noreturn]] void finish_in_host(const Plan &plan, Fd device, Fd launcher, const Fd &progress) {
-    setsid();
     char mounted = 0;
     while (read(progress.get(), &mounted, 1) < 0 && errno == EINTR) {
     }
     for (const std::string &path : plan.isolated_mounts)
         set_propagation(path, MS_SLAVE);
     // A child of ours is no child of the tool's, which may wait for all that it has.
-    if (mounted && fork() == 0)
+    if (mounted && fork() == 0) {
+        setsid();
         run_link_server(std::move(device), plan.files, std::move(launcher));
+    }
     _exit(0);
+}
+
+// No signal to the tool's process group or service may stop that child halfway.
+pid_t fork_sheltered() {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const pid_t id = fork();
+    if (id != 0)
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (id > 0)
+        setpgid(id, id);
+    return id;
 }
 
 // Tells that child to go on, and waits for it, however the scope ends.
@@ -157,6 +182,9 @@ private:
 } // namespace
 
 void require_mount_support() {
+    if (seccomp_kills(
+            {SYS_fsopen, SYS_unshare, SYS_mount, SYS_open_tree, SYS_move_mount, SYS_umount2}))
+        throw Error(EPERM, "a seccomp filter forbids mounting them");
     // This call mounts nothing, but takes the same right.
     if (geteuid() != 0 || !Fd(fsopen("tmpfs", FSOPEN_CLOEXEC)))
         throw Error(EPERM, "mounting them needs root, with CAP_SYS_ADMIN");
@@ -186,7 +214,7 @@ void enter_tool_namespace() {
     const Fd listening(ends[0]);
     Fd telling(ends[1]);
 
-    const pid_t id = fork();
+    const pid_t id = fork_sheltered();
     check(id >= 0, "fork");
     if (id == 0) {
         telling = Fd();

@@ -10,8 +10,10 @@
 
 int main(int argc, char **argv) try {
     using namespace ksr::tool;
-    // A caller may put anything in argv[0].
-    const std::string link = reinterpret_cast<const char *>(getauxval(AT_EXECFN));
+    // A caller may put anything in argv[0], but only that has the link if a script's #! names it.
+    std::string link = reinterpret_cast<const char *>(getauxval(AT_EXECFN));
+    if (argc > 0 && !is_wrapper_link(link) && is_wrapper_link(argv[0]))
+        link = argv[0];
     const std::string name = link.substr(link.rfind('/') + 1);
     const std::string program = find_unwrapped_program(name);
     if (program.empty() || argc == 0) {
