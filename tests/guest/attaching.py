@@ -96,16 +96,17 @@ def parsed_btf(name: str) -> ctypes.c_void_p:
 
 
 @functools.cache
-def btf_objects() -> dict[str, int]:
-    objects = {}
+def btf_object(module: str) -> int:
     number = ctypes.c_uint32()
     while LIBBPF.bpf_btf_get_next_id(number, ctypes.byref(number)) == 0:
-        descriptor = LIBBPF.bpf_btf_get_fd_by_id(number)
+        descriptor: int = LIBBPF.bpf_btf_get_fd_by_id(number)
         name = ctypes.create_string_buffer(64)
         info = ctypes.create_string_buffer(struct.pack("16xQI4x", ctypes.addressof(name), 64))
         LIBBPF.bpf_obj_get_info_by_fd(descriptor, info, ctypes.byref(ctypes.c_uint32(32)))
-        objects[name.value.decode()] = descriptor
-    return objects
+        if name.value.decode() == module:
+            return descriptor
+        os.close(descriptor)
+    raise KeyError(module)
 
 
 def btf_id(name: str, module: str | None) -> int | None:
@@ -151,7 +152,7 @@ def attaches_fentry(name: str, module: str | None, address: int) -> bool:
     if function is None:
         return False
     program = load_program(PROG_TYPE_TRACING, TRACE_FENTRY, function,
-                           btf_objects()[module] if module else 0)
+                           btf_object(module) if module else 0)
     if program < 0:
         return False
     before = read_code(address)

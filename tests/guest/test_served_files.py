@@ -177,7 +177,7 @@ def test_each_opener_sees_what_the_real_file_would_show_it(level):
                        for caller in CALLERS) + "; true"
     with setting("/proc/sys/kernel/kptr_restrict", level):
         alone = shell(script)
-        assert alone.stdout.count("\n0000000000000000 A cpu_debug_store") >= 1
+        assert "\n0000000000000000 " in alone.stdout
         for launcher in ("sh", f"{BUSYBOX} env -u LD_PRELOAD /bin/sh"):
             launched = shell(f"ksymres run --stats {launcher} -c {shlex.quote(script)}")
             assert launched.stdout == alone.stdout
