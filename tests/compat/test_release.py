@@ -26,7 +26,30 @@ CORRECTED = {
     "test_perf_data.py::test_refuses_with_the_cause[-64-bit address space]":
         "a 32-bit kernel's recording is read, and refused only as that of another boot",
     "test_resolve.py::test_help_and_version": "the version has changed",
-}
+    "test_stacks.py::test_counts_equal_those_of_perf_report": "user functions have names",
+    "test_stacks.py::test_a_followed_snapshot_asks_for_times_only_if_there_are_none[False]":
+        "the warning has other words",
+    "test_stacks_text.py::test_what_is_left_out_is_told": "a text that loses samples is refused",
+    "test_stacks_text.py::test_refusals[4]": "bpftrace's JSON is read",
+} | dict.fromkeys((
+    "test_images.py::test_a_damaged_or_foreign_file_is_refused_by_name[text]",
+    "test_images.py::test_a_damaged_or_foreign_file_is_refused_by_name[dump]",
+    "test_images.py::test_each_option_points_to_the_right_one",
+), "each option takes any kind of file") | dict.fromkeys((
+    "test_run.py::test_says_that_a_static_program_is_out_of_reach",
+    "test_run.py::test_says_that_a_setuid_program_is_out_of_reach",
+), "such a program is served") | dict.fromkeys((
+    "test_run.py::test_every_way_to_open_gets_the_whole_copy",
+    "test_run.py::test_what_cannot_be_served_gets_the_real_file[prefix2-options2-CAP_SYS_ADMIN]",
+), "a copy that might lack lines is not served") | dict.fromkeys((
+    "test_stacks.py::test_top_counts_a_recursive_function_once",
+    "test_stacks.py::test_bpf_programs_are_named_as_of_each_sample_in_any_order_of_records",
+    "test_stacks.py::test_a_program_that_perf_might_not_have_seen_go_is_named_with_a_warning",
+    "test_stacks.py::test_a_module_whose_build_nothing_shows_is_named_with_a_warning",
+    "test_stacks.py::test_the_tracepoint_module_free_ends_a_module",
+    "test_stacks.py::test_a_module_that_is_gone_is_named_from_its_file_if_the_build_id_fits",
+    "test_stacks.py::test_the_flame_graph_has_a_box_of_the_right_kind_and_width_for_each_frame",
+), "code that may have been replaced is named only with --guess")
 
 
 def output_of(*command, **options):
@@ -56,6 +79,9 @@ def test_its_client_reads_symbols_and_snapshots(client, tmp_path):
     addresses = addresses_in(sample.read_text())
     expected = ask(client, "released", addresses, "kallsyms", sample, tmp_path / "saved")
     assert "symbol zed_read+0x5/" in expected
+    # The file does not show how long a BPF program is, so the release guessed this name.
+    expected = expected.replace("symbol bpf_prog_0123456789abcdef_count+0x5 3",
+                                "symbol 0xffffffffc0500005 0")
     assert ask(client, "today", addresses, "kallsyms", sample) == expected
     assert ask(client, "today", addresses, "snapshot", tmp_path / "saved") == expected
 
