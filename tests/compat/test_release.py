@@ -46,6 +46,7 @@ CORRECTED = {
     "test_stacks.py::test_bpf_programs_are_named_as_of_each_sample_in_any_order_of_records",
     "test_stacks.py::test_a_program_that_perf_might_not_have_seen_go_is_named_with_a_warning",
     "test_stacks.py::test_a_module_whose_build_nothing_shows_is_named_with_a_warning",
+    "test_stacks.py::test_a_real_program_that_another_task_replaces_gives_no_name_to_the_next",
     "test_stacks.py::test_the_tracepoint_module_free_ends_a_module",
     "test_stacks.py::test_a_module_that_is_gone_is_named_from_its_file_if_the_build_id_fits",
     "test_stacks.py::test_the_flame_graph_has_a_box_of_the_right_kind_and_width_for_each_frame",
