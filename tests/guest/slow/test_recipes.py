@@ -43,7 +43,8 @@ def test_which_probe_do_i_attach():
 def test_a_probe_on_each_namesake():
     [command] = re.findall(r"^sudo ksymres probes c_start.*\n.*",
                            (DOCS / "probes.md").read_text(), re.M)
-    written = shell(command.replace("sudo ", "")).stdout.splitlines()
+    shell(command.replace("sudo ", ""))
+    written = shell("ksymres probes c_start").stdout.splitlines()
     events = Path("/sys/kernel/tracing/kprobe_events")
     assert len(events.read_text().splitlines()) == len(written) > 1
     events.write_text("")
