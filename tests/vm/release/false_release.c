@@ -14,5 +14,11 @@ static int __init false_release_init(void)
 }
 module_init(false_release_init);
 
+/* With no code that stays, /proc/modules would give this module no address. */
+static void __exit false_release_exit(void)
+{
+}
+module_exit(false_release_exit);
+
 MODULE_DESCRIPTION("Makes a test kernel report another release");
 MODULE_LICENSE("GPL");
