@@ -63,7 +63,7 @@ Summary:        Kernel module that names kernel addresses
 License:        GPL-2.0-only AND MIT
 BuildArch:      noarch
 Requires:       dkms
-Requires(post): dkms
+Requires(posttrans): dkms
 Requires(preun): dkms
 
 %description dkms
@@ -97,15 +97,16 @@ fi
 %post -n libksymres1 -p /sbin/ldconfig
 %postun -n libksymres1 -p /sbin/ldconfig
 
-%post dkms
-dkms add --rpm_safe_upgrade ksymres/%{version} || :
+%posttrans dkms
+# In an upgrade, this comes after the old package has removed its module.
+dkms add ksymres/%{version} || :
 for headers in /lib/modules/*/build/Makefile; do
     release=${headers#/lib/modules/}
     [ ! -e "$headers" ] || dkms install ksymres/%{version} -k "${release%%%%/*}" || :
 done
 
 %preun dkms
-dkms remove --all --rpm_safe_upgrade ksymres/%{version} || :
+dkms remove --all ksymres/%{version} || :
 
 %files
 %license LICENSES/*

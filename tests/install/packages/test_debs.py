@@ -51,8 +51,9 @@ def test_tool_needs_neither_the_module_nor_a_compiler(copy_root):
     install_debs(root, ["ksymres"])
     root.run("command -v dkms || command -v gcc", status=127)
     assert root.run(f"ksymres --format ps {kernel_addresses()['vfs_read']:#x}") == "vfs_read\n"
-    assert "opens of /proc/kallsyms: 1 served" in root.run(
-        "ksymres run --stats head -n 1 /proc/kallsyms 2>&1")
+    # On some kernels a copy is served only from the second open on.
+    assert re.search(r"opens of /proc/kallsyms: [12] served", root.run(
+        "ksymres run --stats head -n 1 /proc/kallsyms /proc/kallsyms 2>&1"))
 
 
 def test_module_answers_after_a_boot(system):

@@ -19,7 +19,7 @@ def packages(*names):
 
 
 def test_rpmlint_finds_nothing():
-    run("rpmlint", "--strict", "--rpmlintrc", CHECKOUT / "packaging/ksymres.rpmlintrc",
+    run("rpmlint", "--strict", "--config", CHECKOUT / "packaging/rpmlint.toml",
         *RPMS.glob("*.rpm"))
 
 
@@ -28,8 +28,9 @@ def test_tool_and_library_work_and_leave_nothing(copy_root):
     rpm(root, "--install", *packages(*names))
     address = kernel_addresses()["vfs_read"]
     assert root.run(f"ksymres --format ps {address:#x}") == "vfs_read\n"
-    assert "opens of /proc/kallsyms: 1 served" in root.run(
-        "ksymres run --stats head -n 1 /proc/kallsyms 2>&1")
+    # On some kernels a copy is served only from the second open on.
+    assert re.search(r"opens of /proc/kallsyms: [12] served", root.run(
+        "ksymres run --stats head -n 1 /proc/kallsyms /proc/kallsyms 2>&1"))
 
     (library,) = root.path.glob("usr/lib*/libksymres.so")
     (example,) = root.path.glob("usr/share/doc/libksymres-devel*/examples/print_stack.c")
