@@ -10,8 +10,6 @@
 #include "probes/missing_function.hpp"
 #include "probes/probe_cache.hpp"
 
-#include <array>
-
 namespace ksr {
 namespace {
 
@@ -178,33 +176,24 @@ std::vector<Probes> find_probes(const Symbolizer &symbolizer,
     std::optional<ProbeCache> cache = open_probe_cache(symbolizer);
     std::vector<Probes> answers(patterns.size());
     std::vector<const char *> uncached;
-    bool has_plain_name = false;
     for (size_t i = 0; i < patterns.size(); ++i) {
-        const FunctionName wanted(patterns[i] ? patterns[i] : "*");
-        if (cache && !wanted.is_glob()) {
-            has_plain_name = true;
-            for (Probe &probe : cache->find(stem_of(wanted.name)))
-                if (wanted.covers(probe.name, probe.module))
-                    answers[i].places.push_back(std::move(probe));
-        }
+        const char *pattern = patterns[i] ? patterns[i] : "*";
+        if (cache)
+            answers[i].places = cache->find(pattern);
         if (answers[i].places.empty())
-            uncached.push_back(patterns[i]);
+            uncached.push_back(pattern);
     }
     if (uncached.empty())
         return answers;
 
     const KernelAccess kernel(symbolizer);
     Findings findings = ask_kernel(symbolizer, kernel, uncached);
+    if (cache && findings.are_complete)
+        cache->add(uncached, findings.answers);
     auto next = findings.answers.begin();
     for (Probes &answer : answers)
         if (answer.places.empty())
             answer = std::move(*next++);
-    if (has_plain_name && findings.are_complete) {
-        cache->fill_if_worthwhile([&] {
-            Findings all = ask_kernel(symbolizer, kernel, std::array{"*"});
-            return all.are_complete ? std::move(all.answers.front().places) : std::vector<Probe>{};
-        });
-    }
     return answers;
 }
 

@@ -18,7 +18,7 @@ def measure(scratch: Path) -> None:
     listed = [line.split()[0] for line in Path(LISTS[1]).read_text().splitlines()
               if not line.startswith("__ftrace_invalid")]
     names = random.Random(5).sample(listed, 100)
-    table, note = Path("/run/ksymres/probes"), Path("/run/ksymres/probes.asked")
+    table = Path("/run/ksymres/probes")
 
     peer = Command(["cat", *LISTS])
     # A few listed functions accept no probe at all.
@@ -26,21 +26,14 @@ def measure(scratch: Path) -> None:
     traceable = Command([TOOL, "lookup", "--traceable", "vfs_*"])
     missing = Command([*hundred.argv, "no_such_function"], statuses=(1,))
     floor = Command(["true"])
-
-    def forget() -> None:
-        table.unlink(missing_ok=True)
-        note.unlink(missing_ok=True)
-
-    first = Command(hundred.argv, statuses=(0, 1), before=forget)
-    second = Command(hundred.argv, statuses=(0, 1))
-    race(peer, first, second, hundred, missing, traceable, floor, runs=5)
+    first = Command(hundred.argv, statuses=(0, 1), before=lambda: table.unlink(missing_ok=True))
+    race(peer, first, hundred, missing, traceable, floor, runs=5)
 
     print_header(f"where to attach; emulated, Linux {os.uname().release}")
     both = "reading kallsyms and ftrace's list"
-    print_times("`ksymres probes`, 100 names", hundred.wall, both, peer.wall)
+    print_times("`ksymres probes`, 100 new names", first.wall, both, peer.wall)
+    print_times("the same names again", hundred.wall, both, peer.wall)
     print_times("the same", hundred.wall, "floor, `true`", floor.wall)
-    print_times("the first run after a module loads", first.wall, both, peer.wall)
-    print_times("the second, which fills the cache", second.wall, both, peer.wall)
     print_times("100 names, and one that is missing", missing.wall, both, peer.wall)
     print_times("`ksymres lookup --traceable 'vfs_*'`", traceable.wall, both, peer.wall)
 

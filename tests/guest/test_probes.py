@@ -132,14 +132,12 @@ def test_each_name_with_nowhere_to_attach_has_its_reason(ksymres):
         assert line.startswith(f"ksymres: '{name}': ") and cause in line
 
 
-def slow_test_the_cache_gives_the_same_answers_and_follows_modules(ksymres, fixture_module):
+@pytest.mark.one_kernel
+def test_the_cache_gives_the_same_answers_and_follows_modules(ksymres, fixture_module):
     table = Path("/run/ksymres/probes")
-    for stale in table.parent.glob("probes*"):
-        stale.unlink()
+    table.unlink(missing_ok=True)
     names = [*ONE_OF_EACH, "other_function", "vfs_wr*"]
     first = probes(ksymres, *names)
-    assert not table.exists()
-    assert probes(ksymres, *names) == first
     assert table.stat().st_mode & 0o077 == 0
     assert probes(ksymres, *names) == first
 
@@ -151,7 +149,7 @@ def slow_test_the_cache_gives_the_same_answers_and_follows_modules(ksymres, fixt
 
     subprocess.run(["insmod", os.environ["KSYMRES_FIXTURE_OTHER_KO"]], check=True)
     try:
-        for _ in range(3):
+        for _ in range(2):
             assert len(probes(ksymres, "other_function")) == 1
     finally:
         subprocess.run(["rmmod", "ksymres_fixture_other"], check=True)
