@@ -30,7 +30,8 @@ class Printer {
 public:
     explicit Printer(std::span<char> buffer) : buffer_(buffer) {}
 
-    void put(std::string_view text) {
+    // Most texts are constants of a few bytes, which then take no call of memcpy().
+    [[gnu::always_inline]] void put(std::string_view text) {
         if (length_ + text.size() <= buffer_.size())
             std::memcpy(buffer_.data() + length_, text.data(), text.size());
         else if (length_ < buffer_.size())
