@@ -139,5 +139,5 @@ def test_a_snapshot_does_not_go_through_a_link_to_another_users_file(ksymres, tm
     theirs.write_text("old")
     os.chown(theirs, 65534, 65534)
     link.symlink_to(theirs)
-    result = ksymres("snapshot", "--kallsyms", SAMPLE, "-o", link, status=2)
+    result = ksymres("snapshot", "--kallsyms", SAMPLE, "-o", link, status=3)
     assert "another user" in result.stderr and theirs.read_text() == "old"
