@@ -41,18 +41,28 @@ MUSL_FLAGS = -w -g0 -fno-sanitize=undefined \
 	-idirafter /usr/include -idirafter /usr/include/$(shell $(CC) -print-multiarch) \
 	-isystem /usr/src/googletest/googletest/include -isystem /usr/src/googletest/googletest
 MUSL_GTEST := $(addprefix $(MUSL_BUILD)/gtest/,gtest-all.o gtest_main.o)
+MUSL_FORTIFY := $(MUSL_BUILD)/fortify.o
+# These need the hooks, libksymres.so or libdw. Others skip when the tool says what it cannot load.
+NOT_FOR_STATIC := not (test_lines or test_run or test_wrap or test_library_doc or cpp_wrapper or \
+	an_image_in_boot)
 
 .PHONY: test-musl musl-programs musl-suites
-test-musl: ## build the tool and the unit tests for musl, and run them [ZIG=path]
+test-musl: ## build the tool and the library statically for musl, and test them [ZIG=path]
 	$(call summarized,googletest python3-pytest,musl-suites)
 
 $(MUSL_BUILD)/gtest/%.o: /usr/src/googletest/googletest/src/%.cc
 	$(call step,CXX) $(MUSL_CXX) -std=c++20 $(MUSL_FLAGS) -c $< -o $@
 
-musl-programs: $(MUSL_GTEST)
+$(MUSL_FORTIFY): tests/install/musl/fortify.cpp
+	$(call step,CXX) $(MUSL_CXX) -O2 -g0 -c $< -o $@
+
+musl-programs: $(MUSL_GTEST) $(MUSL_FORTIFY)
 	@$(MAKE) $(MUSL_BUILD)/bin/ksymres $(MUSL_BUILD)/tests/unit_tests BUILD=$(MUSL_BUILD) \
 		CXX='$(MUSL_CXX)' CPPFLAGS='$(MUSL_FLAGS)' STATIC_RUNTIME=-static LDFLAGS= WERROR= \
-		ENGINE_LIBS=$(shell $(CC) -print-file-name=libiberty.a) GTEST_LIBS='$(MUSL_GTEST)'
+		ENGINE_LIBS='$(shell $(CC) -print-file-name=libiberty.a) $(MUSL_FORTIFY)' \
+		GTEST_LIBS='$(MUSL_GTEST)'
 
 musl-suites: musl-programs
 	$(MUSL_BUILD)/tests/unit_tests --gtest_brief=1 --gtest_output=xml:$(RESULTS)/musl-unit.xml
+	KSYMRES_STATIC=1 KSYMRES_BUILD=$(abspath $(MUSL_BUILD)) $(PYTEST) tests/cli \
+		-k '$(NOT_FOR_STATIC)' --junitxml=$(RESULTS)/musl-cli.xml

@@ -7,6 +7,7 @@ import pytest
 
 BUILD = Path(os.environ.get("KSYMRES_BUILD", Path(__file__).parent.parent / "build"))
 SANITIZED = os.environ.get("KSYMRES_SANITIZED")  # the folder of the tools built with ASan
+STATIC = "KSYMRES_STATIC" in os.environ  # the tool can load no shared library
 SANITIZER_STATUS = 86  # as in support/sanitizer_options.cpp
 
 # Each of these has a make target of its own.
@@ -53,6 +54,8 @@ class Tool:
         result = subprocess.run([*map(str, prefix), self.path, *map(str, args)], input=stdin,
                                 text=isinstance(stdin, str), capture_output=True, timeout=300,
                                 env=environment)
+        if STATIC and "a statically linked program cannot load" in str(result.stderr):
+            pytest.skip("needs a shared library")
         assert result.returncode != SANITIZER_STATUS, result.stderr
         assert status is None or result.returncode == status, result.stderr
         return result

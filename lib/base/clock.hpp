@@ -6,7 +6,7 @@
 
 namespace ksr {
 
-using WallTime = std::chrono::system_clock::time_point;
+using WallTime = std::chrono::sys_time<std::chrono::nanoseconds>;
 
 inline std::chrono::nanoseconds duration_of(timespec time) {
     return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);

@@ -31,7 +31,9 @@ std::optional<BootImage> as_boot_image(const std::string &path) try {
     if (!kernel.release)
         return std::nullopt;
     return BootImage{kernel.release, kernel.build_id ? kernel.build_id : ""};
-} catch (const Error &) {
+} catch (const Error &error) {
+    if (error.code() == ELIBACC)
+        throw Failure(exit_no_source, error.what());
     return std::nullopt; // opening it as a debug file will tell why
 }
 

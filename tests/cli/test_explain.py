@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 import ctypes
+import errno
 import json
 import os
 import struct
@@ -135,6 +136,13 @@ def test_a_guess_is_given_only_on_request(ksymres, tmp_path):
     assert explain(ksymres, *question, status=1)[0]["kind"] == "unknown"
     answer, = explain(ksymres, *question, "--guess")
     assert answer["guessed"] and answer["description"].endswith(" ?")
+
+
+def test_error_numbers_have_the_c_librarys_names(ksymres):
+    numbers = sorted(errno.errorcode)
+    answers = explain(ksymres, "--machine", "x86_64", *(f"-{number}" for number in numbers))
+    # Some numbers have two names, so this compares the numbers.
+    assert [getattr(errno, answer["name"]) for answer in answers] == numbers
 
 
 def test_text_and_exit_statuses(ksymres):

@@ -31,6 +31,14 @@ def test_a_feature_that_needs_a_library_says_so(tmp_path):
     assert "libz.so.1, which a statically linked program cannot load" in result.stderr
 
 
+def test_a_boot_image_is_not_blamed_for_a_missing_library(tmp_path):
+    image = tmp_path / "vmlinuz"
+    image.write_bytes(gzip.compress(bytes(56) + b"ARM\x64" + bytes(4096)))
+    result = subprocess.run([TOOL, "decode", "--vmlinux", image], input="", text=True,
+                            capture_output=True)
+    assert result.returncode == 3 and "libz.so.1" in result.stderr
+
+
 def test_a_static_c_program_names_an_address(tmp_path, kernel_addresses):
     run("cc", "-static", "-Ilib/include", "docs/examples/print_stack.c", BUILD / "lib/libksymres.a",
         "-lstdc++", "-lm", "-o", tmp_path / "example")

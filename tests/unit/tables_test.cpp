@@ -13,6 +13,7 @@
 #include <gtest/gtest.h>
 #include <ksymres/ksymres.hpp>
 #include <random>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <thread>
 
@@ -137,7 +138,8 @@ TEST_F(Files, AreRefusedWithTheCause) {
     EXPECT_MENTIONS(refusal(""), "has no symbols");
     EXPECT_MENTIONS(refusal("ffffffff81000000 T a\nffff oops\nffffffff81000020 T b\n"), "line 2");
     EXPECT_MENTIONS(refusal(std::string(70000, 'x')), "longer than");
-    EXPECT_MENTIONS(refusal("\x1f\x8b\x08 cut"), "damaged or cut short");
+    const bool is_static = getauxval(AT_BASE) == 0;
+    EXPECT_MENTIONS(refusal("\x1f\x8b\x08 cut"), is_static ? "libz.so.1" : "damaged or cut short");
     EXPECT_MENTIONS(refusal("\177ELF"), "open it as a vmlinux");
     EXPECT_MENTIONS(refusal("MZ boot sector", KSYMRES_BACKEND_VMLINUX), "bzImage");
     EXPECT_MENTIONS(refusal("hello", KSYMRES_BACKEND_SNAPSHOT), "not a ksymres snapshot");

@@ -4,12 +4,18 @@
 #include "lines/dwarf/companions.hpp"
 
 #include <algorithm>
-#include <fnmatch.h>
+#include <array>
 
 namespace ksr::dwarf {
 namespace {
 
 constexpr size_t longest_fd_path = 32;
+
+bool affects_lines(std::string_view relocations) {
+    return std::ranges::any_of(std::array{"debug_info", "debug_line", "debug_addr",
+                                          "debug_str_offsets", "debug_ranges", "debug_rnglists"},
+                               [&](const char *name) { return relocations.ends_with(name); });
+}
 
 // libdwfl relocates the Elf that is its user data. It needs to find nothing else.
 constexpr Dwfl_Callbacks module_callbacks{
@@ -72,8 +78,7 @@ LibdwReader::Copy LibdwReader::open(const ElfFile &file,
     // libdwfl removes the relocations that it has applied, and leaves the others without a word.
     for (const ElfFile::Section &table : file.sections())
         if (GElf_Shdr now; (table.sh_type == SHT_RELA || table.sh_type == SHT_REL) &&
-                           fnmatch("*debug_@(info|line|addr|str_offsets|ranges|rnglists)",
-                                   table.name.data(), FNM_EXTMATCH) == 0 &&
+                           affects_lines(table.name) &&
                            elf_.gelf_getshdr(section_at(table), &now) && now.sh_size != 0)
             throw Error(ENOTSUP,
                         path_ + ": libdw does not know a relocation in " + std::string(table.name));

@@ -3,52 +3,16 @@
 
 #include "base/error.hpp"
 #include "core/answer.hpp"
+#include "oops/pointer/errno_names.hpp"
 #include "oops/pointer/poison.hpp"
-
-#include <array>
-#include <cstring>
 
 namespace ksr {
 namespace {
 
 constexpr uint64_t max_errno = 4095;
 
-// Empty if it has none, or the architecture has numbers of its own.
-std::string_view errno_name(uint64_t number, const Target &target) {
-    // From include/linux/errno.h. User space never sees these.
-    constexpr uint64_t first_internal = 512;
-    static constexpr std::array internal{"ERESTARTSYS",
-                                         "ERESTARTNOINTR",
-                                         "ERESTARTNOHAND",
-                                         "ENOIOCTLCMD",
-                                         "ERESTART_RESTARTBLOCK",
-                                         "EPROBE_DEFER",
-                                         "EOPENSTALE",
-                                         "ENOPARAM",
-                                         "",
-                                         "EBADHANDLE",
-                                         "ENOTSYNC",
-                                         "EBADCOOKIE",
-                                         "ENOTSUPP",
-                                         "ETOOSMALL",
-                                         "ESERVERFAULT",
-                                         "EBADTYPE",
-                                         "EJUKEBOX",
-                                         "EIOCBQUEUED",
-                                         "ERECALLCONFLICT",
-                                         "ENOGRACE"};
-    if (number - first_internal < internal.size())
-        return internal[number - first_internal];
-    // The C library has this host's numbers. Those up to ERANGE are the same everywhere.
-    constexpr bool host_has_generic_numbers = EDEADLK == 35 && EHWPOISON == 133;
-    if (number > ERANGE && (target.architecture == Architecture::mips || !host_has_generic_numbers))
-        return "";
-    const char *name = strerrorname_np(static_cast<int>(number));
-    return name ? name : "";
-}
-
 Explanation error_pointer(uint64_t number, const Target &target) {
-    const std::string_view name = errno_name(number, target);
+    const std::string_view name = errno_name(number, target.architecture);
     const std::string digits = std::to_string(number);
     Explanation found{KSYMRES_KIND_ERRNO,
                       "the error pointer ERR_PTR(-" + (name.empty() ? digits : std::string(name)) +
@@ -81,7 +45,7 @@ void add_other_readings(Explanation &found, uint64_t value, const Target &target
     if (value < usual_lowest_mapping)
         found.description += ", or NULL + " + hex(value);
     if (const uint64_t negated = (uint64_t{1} << 32) - value; negated - 1 < max_errno)
-        if (const std::string_view name = errno_name(negated, target); !name.empty())
+        if (const std::string_view name = errno_name(negated, target.architecture); !name.empty())
             found.as_number +=
                 ": as an int, -" + std::to_string(negated) + " or -" + std::string(name);
 }

@@ -49,7 +49,7 @@ LinkSession &session_of(fuse_req_t request) {
 struct stat attributes_of(fuse_ino_t inode) {
     struct stat status {};
     status.st_ino = inode;
-    status.st_mode = inode == FUSE_ROOT_ID ? S_IFDIR | S_IRWXU : S_IFLNK | ACCESSPERMS;
+    status.st_mode = inode == FUSE_ROOT_ID ? S_IFDIR | S_IRWXU : S_IFLNK | 0777;
     status.st_nlink = 1;
     return status;
 }

@@ -17,6 +17,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+// Only glibc wraps the new mount calls, from 2.36. Before that, this must follow <sys/mount.h>.
+#include <linux/mount.h>
+
 namespace ksr::tool {
 namespace {
 
@@ -34,13 +37,15 @@ bool set_propagation(const std::string &path, unsigned long kind) {
 }
 
 Fd clone_mount(const std::string &path, unsigned flags) {
-    Fd tree(open_tree(AT_FDCWD, path.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | flags));
+    Fd tree(static_cast<int>(syscall(SYS_open_tree, AT_FDCWD, path.c_str(),
+                                     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | flags)));
     check(static_cast<bool>(tree), "bind " + path);
     return tree;
 }
 
 void attach(const Fd &tree, const std::string &path) {
-    check(move_mount(tree.get(), "", AT_FDCWD, path.c_str(), MOVE_MOUNT_F_EMPTY_PATH) == 0,
+    check(syscall(SYS_move_mount, tree.get(), "", AT_FDCWD, path.c_str(),
+                  MOVE_MOUNT_F_EMPTY_PATH) == 0,
           "mount over " + path);
 }
 
@@ -186,7 +191,7 @@ void require_mount_support() {
             {SYS_fsopen, SYS_unshare, SYS_mount, SYS_open_tree, SYS_move_mount, SYS_umount2}))
         throw Error(EPERM, "a seccomp filter forbids mounting them");
     // This call mounts nothing, but takes the same right.
-    if (geteuid() != 0 || !Fd(fsopen("tmpfs", FSOPEN_CLOEXEC)))
+    if (geteuid() != 0 || !Fd(static_cast<int>(syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC))))
         throw Error(EPERM, "mounting them needs root, with CAP_SYS_ADMIN");
     check(access("/dev/fuse", R_OK | W_OK) == 0, "use /dev/fuse");
     check(access(in_spare_folder("").c_str(), F_OK) == 0, "use " + in_spare_folder(""));
