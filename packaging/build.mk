@@ -15,14 +15,18 @@ $(STATIC_TOOL): $(TOOL_OBJECTS) $(ENGINES) $(STATIC_LIB)
 RPM_BUILD := $(abspath $(BUILD))/rpm
 RPM_SOURCES := Makefile dkms.conf $(wildcard *.md) LICENSES bindings docs kmod lib packaging tests tools uapi
 
-# Debian has an empty RPM database, in which no build dependency would be found.
+# Debian has an empty RPM database, in which no build dependency would be found. Its rpm also strips
+# no symbols, makes libraries non-executable, and runs a script with dash that needs bash.
+RPM_DEBIAN_FLAGS := --nodeps --define 'build_ldflags -s' --undefine __brp_elfperms \
+	--define '__brp_compress bash %{_rpmconfigdir}/brp-compress %{_prefix}'
+
 rpm: ## install what is missing, then build the RPM packages into build/rpm
 	@tools/scripts/need-packages $(BUILD_PACKAGES) rpm
 	@rm -rf $(RPM_BUILD) && mkdir -p $(RPM_BUILD)/work/SOURCES
 	@tar -czf $(RPM_BUILD)/work/SOURCES/ksymres-$(VERSION).tar.gz --owner=0 --group=0 \
 		--transform 's|^|ksymres-$(VERSION)/|S' $(RPM_SOURCES)
 	@sed 's/^\(Version: *\).*/\1$(VERSION)/' packaging/ksymres.spec >$(RPM_BUILD)/work/ksymres.spec
-	@env -u MAKEFLAGS -u MAKELEVEL rpmbuild -ba $(if $(wildcard /etc/debian_version),--nodeps) \
+	@env -u MAKEFLAGS -u MAKELEVEL rpmbuild -ba $(if $(wildcard /etc/debian_version),$(RPM_DEBIAN_FLAGS)) \
 		--define '_topdir $(RPM_BUILD)/work' --define '_rpmdir $(RPM_BUILD)' \
 		--define '_srcrpmdir $(RPM_BUILD)' --define '_rpmfilename %%{NVRA}.rpm' \
 		$(RPM_BUILD)/work/ksymres.spec

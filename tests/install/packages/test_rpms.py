@@ -10,7 +10,9 @@ RPMS = CHECKOUT / BUILD / "rpm"
 
 def rpm(root, *arguments):
     """The root's own libraries are not in RPM's database, so dependencies go unchecked."""
-    run("rpm", "--root", root.path, "--dbpath", "/var/lib/rpm", "--nodeps", *arguments)
+    # rpm runs the packages' scripts inside the root, where DKMS needs /proc.
+    run("unshare", "--mount", "sh", "-ec", 'mount -t proc proc "$0/proc"; exec "$@"', root.path,
+        "rpm", "--root", root.path, "--dbpath", "/var/lib/rpm", "--nodeps", *arguments)
 
 
 def packages(*names):
