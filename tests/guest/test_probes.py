@@ -123,7 +123,8 @@ def test_each_name_with_nowhere_to_attach_has_its_reason(ksymres):
               "jiffies": "not a function", "start_kernel": "accepts no probe",
               "nbd_ioctl": "not loaded; run: sudo modprobe nbd",
               "nbd:recv_work": "it is in a module that is not loaded", "nbd:*": "modprobe nbd",
-              "crc7_be": "modprobe crc7", "absent:vfs_read": "no module 'absent' is loaded",
+              "cordic_calc_iq": "modprobe cordic",
+              "absent:vfs_read": "no module 'absent' is loaded",
               "list_add": "inlined everywhere", "zz*zz": "no function matches"}
     result = ksymres("probes", *causes, "vfs_read", status=1)
     lines = result.stderr.splitlines()
