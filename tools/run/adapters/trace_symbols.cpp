@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <set>
 
 namespace preload {
 namespace {
@@ -18,15 +19,21 @@ namespace {
 constexpr const char *core_symbols = "vmlinux:*";
 
 // The formats of events use these by name, as in `_stext + REC->caller_offs`.
-bool is_named_in_formats(std::string_view name) {
-    return name == "_stext" || name == "_text" || name == "jiffies" || name == "vmemmap_base" ||
-           name == "page_offset_base" || name == "memstart_addr";
-}
+constexpr const char *names_in_formats[] = {"vmlinux:_stext",           "vmlinux:_text",
+                                            "vmlinux:jiffies",          "vmlinux:vmemmap_base",
+                                            "vmlinux:page_offset_base", "vmlinux:memstart_addr"};
 
+// libtraceevent lists aliases in the order that it got them, so all names of an address go
+// together.
 std::string core_lines(bool named_in_formats) {
+    std::set<uint64_t> named;
+    for (const char *name : names_in_formats)
+        lasting_resolver().lookup(name,
+                                  [&](const ksymres_entry &entry) { named.insert(entry.address); });
+
     KallsymsLines lines;
     lasting_resolver().lookup(core_symbols, [&](const ksymres_entry &entry) {
-        if (is_named_in_formats(entry.name) == named_in_formats)
+        if (named.contains(entry.address) == named_in_formats)
             lines.add(entry);
     });
     return std::string(lines.text());
