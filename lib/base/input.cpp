@@ -6,7 +6,9 @@
 #include "base/reader.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -55,7 +57,7 @@ Input::Input(std::vector<std::string> paths)
         if (!is_standard_input(path) && faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) != 0)
             fail(path);
     open_file(0);
-    const int fd = file_ ? file_.get() : STDIN_FILENO;
+    const int fd = descriptor();
     struct stat status {};
     if (fstat(fd, &status) != 0)
         fail(name_);
@@ -76,16 +78,43 @@ void Input::open_file(size_t index) {
             fail(name_);
         file_ = std::move(file);
     }
-    const int fd = file_ ? file_.get() : STDIN_FILENO;
-    if (is_also_output(fd))
+    if (is_also_output(descriptor()))
         throw StreamError(EINVAL, name_ + " is also the output; write to another file");
-    reader_ = read_descriptor(fd, name_);
+    read_from(read_descriptor(descriptor(), name_));
+}
+
+int Input::descriptor() const {
+    return file_ ? file_.get() : STDIN_FILENO;
+}
+
+void Input::read_from(std::unique_ptr<Reader> reader) {
+    reader_ = std::move(reader);
     failure_ = nullptr;
     held_ = given_ = blocks_given_ = 0;
     started_ = ended_ = had_mark_ = false;
 }
 
+void Input::wait_for_short_pipe() {
+    using namespace std::chrono;
+    constexpr size_t limit = 64 << 20;
+    if (first_offset_ >= 0 || paths_.size() != 1)
+        return;
+    std::optional<steady_clock::time_point> deadline;
+    for (pollfd readable{descriptor(), POLLIN, 0}; piped_.size() <= limit;) {
+        const size_t count = reader_->read({buffer_.get(), Reader::usual_size});
+        piped_.append(buffer_.get(), count);
+        is_short_pipe_ = count == 0;
+        deadline = deadline.value_or(steady_clock::now() + 500ms);
+        const auto left = duration_cast<milliseconds>(*deadline - steady_clock::now());
+        if (is_short_pipe_ || poll(&readable, 1, std::max<int>(left.count(), 0)) != 1)
+            break;
+    }
+    read_from(read_joined(piped_, is_short_pipe_ ? nullptr : std::move(reader_)));
+}
+
 bool Input::can_rewind() const {
+    if (is_short_pipe_)
+        return true;
     return first_offset_ >= 0 && std::all_of(paths_.begin() + 1, paths_.end(), [](auto &path) {
                struct stat status {};
                return !is_standard_input(path) && stat(path.c_str(), &status) == 0 &&
@@ -94,8 +123,10 @@ bool Input::can_rewind() const {
 }
 
 void Input::rewind() {
+    if (is_short_pipe_)
+        return read_from(read_joined(piped_, nullptr));
     open_file(0);
-    if (lseek(file_ ? file_.get() : STDIN_FILENO, first_offset_, SEEK_SET) < 0)
+    if (lseek(descriptor(), first_offset_, SEEK_SET) < 0)
         fail(name_);
 }
 

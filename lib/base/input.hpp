@@ -41,7 +41,14 @@ public:
     // It lasts until the next call.
     std::string_view next_block();
 
-    // Gives each block to `preview` and then to `process`. Regular files are previewed to their end
+    // Lets a pipe count as a regular file if it ends within half a second of its first byte, and
+    // within 64 MiB. Call it before anything is read.
+    void wait_for_short_pipe();
+
+    // Whether the input is of regular files, and so can be read twice.
+    bool can_rewind() const;
+
+    // Gives each block to `preview` and then to `process`. If it can rewind, all is previewed
     // first.
     template <class Preview, class Process>
     void read_with_preview(Preview preview, Process process) {
@@ -69,10 +76,11 @@ public:
 
 private:
     void open_file(size_t index);
+    int descriptor() const;
+    void read_from(std::unique_ptr<Reader> reader);
     void start_file();
     void fill();
     void fill_start();
-    bool can_rewind() const;
     void rewind();
     std::string_view next_block_of_file();
     std::string_view next_block_before_failure();
@@ -82,6 +90,8 @@ private:
     std::string name_;
     Fd file_;                    // none for standard input
     long long first_offset_ = 0; // of the first file; -1 unless it is regular
+    std::string piped_;          // what wait_for_short_pipe() read
+    bool is_short_pipe_ = false;
     std::unique_ptr<Reader> reader_;
     std::exception_ptr failure_;
     std::unique_ptr<char[]> buffer_;

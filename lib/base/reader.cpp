@@ -33,6 +33,24 @@ private:
     std::string name_;
 };
 
+class JoinedReader final : public Reader {
+public:
+    JoinedReader(std::string_view start, std::unique_ptr<Reader> rest)
+        : start_(start), rest_(std::move(rest)) {}
+
+    size_t read(std::span<char> room) override {
+        if (start_.empty())
+            return rest_ ? rest_->read(room) : 0;
+        const size_t count = start_.copy(room.data(), room.size());
+        start_.remove_prefix(count);
+        return count;
+    }
+
+private:
+    std::string_view start_;
+    std::unique_ptr<Reader> rest_;
+};
+
 class Converter : public Reader {
 protected:
     Converter(std::string_view start, std::unique_ptr<Reader> rest, std::string name)
@@ -144,6 +162,10 @@ private:
 
 std::unique_ptr<Reader> read_descriptor(int fd, const std::string &name) {
     return std::make_unique<DescriptorReader>(fd, name);
+}
+
+std::unique_ptr<Reader> read_joined(std::string_view start, std::unique_ptr<Reader> rest) {
+    return std::make_unique<JoinedReader>(start, std::move(rest));
 }
 
 std::unique_ptr<Reader> read_compressed(std::string_view start, std::unique_ptr<Reader> rest,

@@ -22,6 +22,9 @@ public:
 
 std::unique_ptr<Reader> read_descriptor(int fd, const std::string &name);
 
+// Gives `start`, which must outlive it, and then whatever `rest` gives, if there is one.
+std::unique_ptr<Reader> read_joined(std::string_view start, std::unique_ptr<Reader> rest);
+
 // These convert `start`, and then whatever `rest` gives, if there is one.
 std::unique_ptr<Reader> read_compressed(std::string_view start, std::unique_ptr<Reader> rest,
                                         const std::string &name);

@@ -147,18 +147,9 @@ def test_raw_addresses_of_another_kernel_are_not_guessed(ksymres, fields):
     assert "--slide" in result.stderr
 
 
-def test_a_pipe_is_answered_at_once_and_a_late_offset_is_reported(ksymres, kernel, fields):
-    with subprocess.Popen([ksymres.path, "decode", "--vmlinux", kernel.core.path], text=True,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          stderr=subprocess.PIPE) as process:
-        print(f" [<{fields['a']}>]", file=process.stdin, flush=True)
-        assert [process.stdout.readline().strip() for _ in range(4)][1:] == CALL
-        assert f"--slide {SLIDE:#x}" in process.communicate(OFFSET_LINE)[1]
-
-
 def test_a_pipe_of_frames_with_no_size_is_waited_for_only_once(ksymres, kernel, fields, tmp_path):
     command = ["strace", "-e", "trace=poll,ppoll", "-o", tmp_path / "calls", ksymres.path, "decode",
-               "--json", "--vmlinux", kernel.core.path]
+               "--json", "--vmlinux", kernel.core.path, "--slide", "0"]
     with subprocess.Popen(command, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}) as process:
         for _ in range(4):

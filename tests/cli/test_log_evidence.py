@@ -254,6 +254,64 @@ def test_a_stack_of_names_alone_is_counted(decode, stack):
     assert lines == [] and "2 frames" in message and "neither an offset nor an address" in message
 
 
+def through_open_pipe(command, first, rest):
+    """The rest is written only after the first line has come out."""
+    with subprocess.Popen(command, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as process:
+        print(first, end="", file=process.stdin, flush=True)
+        answer = process.stdout.readline()
+        print(rest, end="", file=process.stdin, flush=True)
+        process.stdin.close()
+        return answer + process.stdout.read(), process.stderr.read()
+
+
+@pytest.mark.parametrize("command", ["annotate", "decode"])
+def test_an_address_is_not_named_before_its_kernel_offset_can_come(ksymres, kernel, fields,
+                                                                   command):
+    # The symbols have a name for this address, but the text will show that it is another's.
+    line = f" [<{fields['a']}>]\n"
+    output, messages = through_open_pipe([ksymres.path, command, "--vmlinux", kernel.core.path],
+                                         line, OFFSET_LINE)
+    assert output == line + OFFSET_LINE
+    assert "may yet come through the pipe" in messages and "--slide" in messages
+
+
+@pytest.mark.parametrize("option, mark", [("--slide=0", ""), ("--guess", " ?")])
+def test_an_open_pipe_is_answered_with_a_slide_or_as_a_guess(ksymres, kernel, fields, annotate,
+                                                             option, mark):
+    command = [ksymres.path, "annotate", "--vmlinux", kernel.core.path, option]
+    named = annotate("{a}")[0]
+    assert "+0x" in named
+    assert through_open_pipe(command, f"{fields['a']}\n", "") == (f"{named}{mark}\n", "")
+
+
+def test_an_open_pipe_is_answered_after_its_kernel_offset(ksymres, kernel, fields, annotate):
+    command = [ksymres.path, "annotate", "--vmlinux", kernel.core.path]
+    output, messages = through_open_pipe(command, OFFSET_LINE, f"{fields['slid']}\n")
+    assert (output.splitlines()[1], messages) == (annotate("{a}")[0], "")
+
+
+def test_a_short_pipe_is_read_to_its_end_first(annotate):
+    output, messages = annotate("{slid}\n" + "filler\n" * 100_000 + OFFSET_LINE)
+    assert (output.splitlines()[0], messages) == (annotate("{a}")[0], "")
+
+
+@pytest.mark.parametrize("prefix", [
+    "[   12.345678] ", "<4>[   12.345678] ", "[Thu Mar  4 10:11:12 2021] ", "4,12,34567,-;",
+    "Mar 04 10:11:12 hosta kernel: ", "My log has this:\n\n> [   12.345678] "])
+def test_an_excerpt_of_a_kernels_log_needs_its_slide(annotate, fields, prefix):
+    text = f"{prefix}zed: callback {fields['a']}\n"
+    output, messages = annotate(text)
+    assert output == text and "slide is not known" in messages
+    assert "+0x" in annotate(text, "--slide", "0")[0]
+
+
+@pytest.mark.parametrize("prefix", ["[10:11:12] ", "2021-03-04T10:11:12 ", "[003] 12.345678: "])
+def test_a_tracers_own_time_is_no_sign_of_a_kernels_log(annotate, prefix):
+    output, messages = annotate(prefix + "{a}\n")
+    assert "+0x" in output and messages == ""
+
+
 def test_the_summary_does_not_wait_for_the_end_of_a_pipe(ksymres, kernel):
     with subprocess.Popen([ksymres.path, "decode", kernel.core.path], text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,

@@ -31,7 +31,7 @@ SAMPLES = [
     ("x86 indirect branch", "traps: Missing ENDBR: {f}", "e"),
     ("arm and arm64 registers", "PC is at {f}\nLR is at {f}", "ec"),
     ("arm and arm64 registers", "pc : [<{a}>]    lr : [<{a}>]    pstate: 60000145", "ec"),
-    ("arm and arm64 registers", "<7>[   12.5] lr : 0x{a}", "c"),
+    ("arm and arm64 registers", "<7>[   12.5] lr : 0x{a}\nKernel Offset: disabled", "c"),
     ("arm64 hypervisor", "kvm [1]: nVHE hyp panic at: [<{a}>] {f}!", "e"),
     ("arm64 emulation", "zed generated an invalid instruction at {f}!", "e"),
     ("riscv and MIPS registers", "<4>[   12.5] epc   : 8134f5c7 {f}\nra    : 8134f5c7 {f}", "ec"),

@@ -43,8 +43,9 @@ struct Boot {
     bool is_from_kernel = false; // its addresses are a booted kernel's, so KASLR has moved them
     bool has_messages = false;   // some lines are from printk, and not only from a tool
     bool warns_by_call = false;
-    bool ended = false;   // the log goes on to another boot
-    uint64_t version = 0; // changes whenever more is learnt
+    bool may_go_on = false; // more of it may come through a pipe
+    bool ended = false;     // the log goes on to another boot
+    uint64_t version = 0;   // changes whenever more is learnt
 
     // Why symbols of that kernel cannot be of this boot's build, or of this very boot. Nothing if
     // they can.

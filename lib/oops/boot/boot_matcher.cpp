@@ -225,6 +225,11 @@ bool BootMatcher::has_link_addresses() const {
             resolver_.modules().empty());
 }
 
+bool BootMatcher::needs_slide() {
+    return !slide_is_given_ && !resolver_.source().is_running_kernel() && has_link_addresses() &&
+           may_be_randomized();
+}
+
 BootMatch BootMatcher::for_running_kernel(const Boot &boot) {
     // A kernel that printed its offset has panicked since.
     if (boot.kernel_offset)
@@ -258,11 +263,17 @@ BootMatch BootMatcher::from_headers(const Boot &boot) {
         return no_match(*reason + "; " + advice_for(boot));
     if (resolver_.source().is_running_kernel())
         return for_running_kernel(boot);
-    if (!slide_is_given_ && (is_image ? boot.is_from_kernel : boot.has_messages) &&
-        has_link_addresses() && may_be_randomized())
+    if ((is_image ? boot.is_from_kernel : boot.has_messages) && needs_slide())
         return no_match("the text has no Kernel Offset and no name beside an address, so its KASLR "
                         "slide is not known; give that boot's --snapshot or --slide, which is 0 "
                         "without KASLR");
+    if (boot.may_go_on && needs_slide()) {
+        BootMatch match = no_match("a Kernel Offset may yet come through the pipe, so the KASLR "
+                                   "slide is not known; give the text as a file, or --slide, which "
+                                   "is 0 without KASLR");
+        match.may_guess = true;
+        return match;
+    }
     return {&resolver_, slide_is_given_      ? BootMatch::given
                         : boot.kernel_offset ? BootMatch::kernel_offset
                                              : BootMatch::assumed};

@@ -59,6 +59,9 @@ public:
 
     const Target &target() const { return target_; }
 
+    // Whether the symbols are where the kernel was linked, and the text must show where it ran.
+    bool needs_slide();
+
     // The answer lasts until the next call.
     const BootMatch &match(const Boot &boot);
 

@@ -2,6 +2,7 @@
 #include "oops/boot/log_timeline.hpp"
 
 #include "base/words.hpp"
+#include "oops/text/line_prefix.hpp"
 
 #include <utility>
 
@@ -19,6 +20,15 @@ size_t start_of_report(string_view text, size_t position) {
     if (const size_t bug = above.rfind("BUG:"); start == npos || (bug != npos && bug > start))
         start = bug;
     return start == npos ? position : first + start;
+}
+
+// An excerpt of the kernel's log need have no banner or report. A few lines of prose may be first.
+bool starts_with_printk_lines(string_view text) {
+    constexpr size_t reach = 4096;
+    for (text = text.substr(0, reach); !text.empty();)
+        if (has_printk_prefix(take_any_line(text)))
+            return true;
+    return false;
 }
 
 } // namespace
@@ -143,6 +153,10 @@ void LogTimeline::read_named_addresses(string_view text, size_t start, size_t en
 
 void LogTimeline::read(string_view block) {
     const string_view text = plain_.undo(block);
+    if (Boot &boot = boots_.back(); !boot.has_messages && starts_with_printk_lines(text)) {
+        boot.is_from_kernel = boot.has_messages = true;
+        ++boot.version;
+    }
     size_t done = 0;
     for (const BootFact &fact : find_boot_facts(text)) {
         const size_t line =
@@ -171,6 +185,7 @@ const Boot &LogTimeline::boot_at(uint64_t position) {
     while (boots_.size() > 1 && boots_[1].start <= position)
         boots_.pop_front();
     boots_.front().ended = boots_.size() > 1;
+    boots_.front().may_go_on = is_streaming_ && boots_.size() == 1;
     return boots_.front();
 }
 

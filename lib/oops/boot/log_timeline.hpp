@@ -16,6 +16,9 @@ class LogTimeline {
 public:
     explicit LogTimeline(TargetQuery target = {}) : target_(std::move(target)) {}
 
+    // Says that questions will come before the whole log is read.
+    void set_streaming(bool is_streaming) { is_streaming_ = is_streaming; }
+
     // Give it each block of the log in turn, as it came.
     void read(std::string_view block);
     uint64_t length() const { return length_; }
@@ -43,6 +46,7 @@ private:
     PlainText plain_;
     std::deque<Boot> boots_{1};
     std::deque<std::pair<uint64_t, uint64_t>> plain_parts_;
+    bool is_streaming_ = false;
     uint64_t length_ = 0;
     uint64_t last_offset_fact_ = 0;
     size_t names_wanted_ = first_named_addresses;

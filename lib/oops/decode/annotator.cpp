@@ -18,6 +18,9 @@ void Annotator::annotate_input(Input &input) {
         refuse_unless_log(input, block);
         preview(block);
     };
+    if (!input.can_rewind() && symbols_.needs_slide())
+        input.wait_for_short_pipe();
+    timeline_.set_streaming(!input.can_rewind());
     bool is_line_open = false;
     input.read_with_preview(check, [&](std::string_view block) {
         output_.put(input.starts_file() && is_line_open ? "\n" : "");

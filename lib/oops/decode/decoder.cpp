@@ -131,6 +131,9 @@ ExitStatus Decoder::decode_input(Input &input) {
         refuse_unless_log(input, block);
         timeline_.read(block);
     };
+    if (!input.can_rewind() && locator_.may_need_slide())
+        input.wait_for_short_pipe();
+    timeline_.set_streaming(!input.can_rewind());
     ContinuationWait wait;
     try {
         input.read_with_preview(preview, [&](string_view block) {

@@ -30,6 +30,8 @@ public:
     }
 
     Target target();
+    // As BootMatcher::needs_slide(), but it reads no symbols for the answer.
+    bool may_need_slide() { return named_ ? named_->boots.needs_slide() : has_own_image(); }
 
 protected:
     bool has_own_image() const { return !source_.vmlinux.empty(); }

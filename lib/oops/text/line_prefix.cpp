@@ -32,6 +32,18 @@ bool skip_bracket(string_view &text) {
            is_digit(inside[mark + 1]);
 }
 
+// [   12.345678], or dmesg -T's [Thu Mar  4 10:11:12 2021].
+bool starts_with_dmesg_time(string_view text) {
+    string_view rest = text;
+    if (!skip_bracket(rest))
+        return false;
+    text = trim(text.substr(1, text.size() - rest.size() - 2));
+    constexpr size_t ctime_length = 24;
+    if (text.size() == ctime_length && is_letter(text[0]) && text[13] == ':')
+        return true;
+    return !take(text, is_digit).empty() && skip(text, ".") && text.size() == 6;
+}
+
 // 4,12,34567,-;
 bool skip_record_header(string_view &text) {
     for (int field = 0; field < 3; ++field)
@@ -130,6 +142,16 @@ string_view unquoted(string_view line) {
         skip(line, " ");
     }
     return line;
+}
+
+bool has_printk_prefix(string_view line) {
+    line = trim_front(unquoted(line));
+    const auto has = [&](auto skip_prefix) {
+        string_view rest = line;
+        return skip_prefix(rest);
+    };
+    return has(skip_syslog_header) || has(skip_record_header) || has(skip_level) ||
+           starts_with_dmesg_time(line);
 }
 
 Message message_of(string_view line) {

@@ -18,6 +18,9 @@ struct Message {
 // Without quotes, and without what dmesg, /dev/kmsg, netconsole, syslog and the journal put first.
 Message message_of(std::string_view line);
 
+// Whether the prefix is one that only the kernel's log has, unlike a time that any program prints.
+bool has_printk_prefix(std::string_view line);
+
 // Finds the message behind any prefix. A log collector's own prefix is learnt from lines that only
 // the kernel writes, such as "Call Trace:", and is then recognized on the lines that follow.
 class PrefixReader {
