@@ -122,7 +122,8 @@ bool is_bpf_name(std::string_view name) {
            name.starts_with("bpf__");
 }
 
-size_t format_symbol(const Symbol &symbol, unsigned flags, std::span<char> buffer) {
+[[gnu::flatten]] size_t format_symbol(const Symbol &symbol, unsigned flags,
+                                      std::span<char> buffer) {
     Printer printer(buffer);
     if (!symbol.name) {
         printer.put_hex(symbol.address);

@@ -92,7 +92,8 @@ void scan_addresses(string_view text, std::vector<FoundAddress> &found, const Ta
         for_each_run(text, long_length, is_hex, read);
 }
 
-void gather_addresses(string_view text, std::vector<uint64_t> &addresses) {
+// In so large a unit, GCC would stop inlining even the comparisons with short literals.
+[[gnu::flatten]] void gather_addresses(string_view text, std::vector<uint64_t> &addresses) {
     // Shorter words such as "add" and "42" are hex too.
     constexpr size_t shortest = 6;
     const auto is_in_number = [](char c) { return is_hex(c) || c == '_' || c == '`' || c == '\''; };
