@@ -68,7 +68,7 @@ def save_text(path: Path, addresses: Iterable[int]) -> Path:
 
 
 def save_log(path: Path, addresses: Sequence[int], size: int) -> Path:
-    """Like dmesg: one line in ten has a code address, and one in twenty a heap pointer."""
+    """A log of this boot: one line in ten has a code address, and one in twenty a heap pointer."""
     generator = random.Random(2)
     messages = [
         "eth0: renamed from veth{n:07x}, link becomes ready",
@@ -84,7 +84,8 @@ def save_log(path: Path, addresses: Sequence[int], size: int) -> Path:
         if number % 20 == 0:
             message += f" ptr={0xffff888100000000 + 64 * generator.getrandbits(24):x}"
         lines.append(f"[{number / 7:12.6f}] {message}\n")
-    text = "".join(lines)
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip().replace("-", "")
+    text = f"-- Boot {boot} --\n" + "".join(lines)
     with path.open("w") as file:
         for written in range(0, size, len(text)):
             file.write(text[:size - written])
