@@ -18,9 +18,8 @@ explain-suite: all
 		AR=aarch64-linux-gnu-ar LDFLAGS=-L$$(tests/vm/kernel arm64 archives)/usr/lib/aarch64-linux-gnu
 	$(PYTEST) tests/boots/explain --junitxml=$(RESULTS)/explain.xml
 
-# The debug kernel has no BTF, so only the others have their records read.
 test-explain-random: all ## explain a million random values in a guest [KERNEL=debug]
-	@tools/scripts/need-packages $(VM_PACKAGES) $(if $(KERNEL),,$(DEBUG_KERNEL_PACKAGES))
+	@tools/scripts/need-packages $(VM_PACKAGES) $(if $(KERNEL),,$(KERNEL_BUILD_PACKAGES))
 	@tests/vm/build-modules $(or $(KERNEL),debug) pointers-fixture
 	@tests/vm/run --kernel $(or $(KERNEL),debug) --one-thread --timeout 7200 -- \
 		python3 tests/boots/explain/random_values.py

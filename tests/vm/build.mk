@@ -4,10 +4,11 @@ KMOD_PACKAGES := gcc make libelf1 libssl3 xz-utils kmod debian-archive-keyring
 VM_PACKAGES := $(KMOD_PACKAGES) qemu-system-x86 qemu-system-common cpio python3 libc6-dev
 MATRIX_PACKAGES := qemu-system-arm g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf \
 	libc6-dev-armhf-cross gcc-i686-linux-gnu libc6-dev-i386-cross googletest \
-	qemu-system-ppc g++-powerpc64le-linux-gnu qemu-system-misc g++-s390x-linux-gnu
+	qemu-system-ppc g++-powerpc64le-linux-gnu qemu-system-misc g++-s390x-linux-gnu \
+	g++-riscv64-linux-gnu
 FAULT_PACKAGES := python3-pytest qemu-system-arm qemu-system-misc gcc-aarch64-linux-gnu \
 	gcc-arm-linux-gnueabihf gcc-i686-linux-gnu gcc-s390x-linux-gnu
-DEBUG_KERNEL_PACKAGES := flex bison bc libelf-dev perl
+KERNEL_BUILD_PACKAGES := flex bison bc libelf-dev perl pahole clang-16 lld-16 llvm-16
 TEST_PACKAGES += $(VM_PACKAGES)
 TEST_SUITES += test-vm
 
@@ -52,15 +53,16 @@ $(MATRIX_TESTS): $(call objects,tests/guest/slow/matrix_test.cpp tests/guest/gue
 		$(SUPPORT_OBJECTS) $(STATIC_LIB)
 	$(call step,LINK) $(CXX) $^ $(GTEST_LIBS) $(ALL_LDFLAGS) -o $@
 
-NATIVE_GUESTS := 5.10 6.1 6.1-generic 6.1-rt 6.12 6.12-generic 6.12-rt backports
-SPECIAL_GUESTS := 6.1-as-ubuntu 6.12-as-rhel 6.1-lockdown 6.12-late-lockdown
-CROSS_GUESTS := arm64 ppc64el s390x
+NATIVE_GUESTS := 5.10 6.1 6.1-generic 6.1-rt 6.12 6.12-generic 6.12-rt backports \
+	6.1-clang 6.12-clang 6.1-small
+SPECIAL_GUESTS := debug 6.1-as-ubuntu 6.12-as-rhel 6.1-lockdown 6.12-late-lockdown
+CROSS_GUESTS := arm64 ppc64el riscv64 s390x
 SMALL_GUESTS := armhf i386
 GUESTS ?= $(NATIVE_GUESTS) $(SPECIAL_GUESTS) $(CROSS_GUESTS) $(SMALL_GUESTS) new-tracers
 in_matrix = $(addprefix test-matrix-,$(1))
 
 test-matrix: ## test every backend on each test kernel, and print a table [GUESTS=...]
-	$(call summarized,$(MATRIX_PACKAGES) python3-pytest,$(call in_matrix,$(GUESTS)),tests/vm/matrix_table.py)
+	$(call summarized,$(MATRIX_PACKAGES) $(KERNEL_BUILD_PACKAGES) python3-pytest,$(call in_matrix,$(GUESTS)),tests/vm/matrix_table.py)
 
 .PHONY: test-matrix-new-tracers
 test-matrix-new-tracers: new-tracers-suite
@@ -68,6 +70,11 @@ test-matrix-new-tracers: new-tracers-suite
 .PHONY: $(call in_matrix,$(NATIVE_GUESTS) $(SPECIAL_GUESTS) $(CROSS_GUESTS) $(SMALL_GUESTS))
 $(call in_matrix,$(NATIVE_GUESTS)): test-matrix-%: guest-programs $(MATRIX_TESTS)
 	@$(call run_suites,$*,selftests symbols library)
+
+# Emulated, this kernel is too slow for all of the library's tests.
+test-matrix-debug: export GTEST_FILTER := *Exactness*:*Freshness*:StressOfInit*:RealHost*
+test-matrix-debug: guest-programs $(MATRIX_TESTS)
+	@$(call run_suites,debug,selftests symbols library,--timeout 14400)
 
 # Distributions backport features and keep the number, so no answer may depend on it.
 test-matrix-6.1-as-ubuntu: $(GUEST_TESTS) $(MATRIX_TESTS)
@@ -85,9 +92,10 @@ test-matrix-6.12-late-lockdown: $(MATRIX_TESTS)
 test-matrix-arm64: CROSS := aarch64-linux-gnu
 test-matrix-arm64: CROSS_COMPAT := COMPAT_CC='arm-linux-gnueabihf-gcc -marm'
 # The selftests' 32-bit caller is written for x86 and arm alone.
-test-matrix-ppc64el test-matrix-s390x: CROSS_COMPAT = \
+$(call in_matrix,ppc64el riscv64 s390x): CROSS_COMPAT = \
 	SELFTESTS='$(addprefix $(BUILD)/$*/selftests/,$(filter-out compat_test,$(SELFTEST_NAMES)))'
 test-matrix-ppc64el: CROSS := powerpc64le-linux-gnu
+test-matrix-riscv64: CROSS := riscv64-linux-gnu
 test-matrix-s390x: CROSS := s390x-linux-gnu
 # The library loads its dependencies at run time, so only GoogleTest must be cross-built for it.
 $(call in_matrix,$(CROSS_GUESTS)): test-matrix-%:
@@ -130,7 +138,7 @@ stress-suite: $(GUEST_TESTS)
 	@$(call run_suites,$(or $(KERNEL),6.1),library)
 
 test-debug-kernel: ## run the module's tests under KASAN, UBSAN, lockdep and kmemleak
-	$(call summarized,$(DEBUG_KERNEL_PACKAGES),debug-kernel-suites)
+	$(call summarized,$(KERNEL_BUILD_PACKAGES),debug-kernel-suites)
 
 .PHONY: debug-kernel-suites
 # Emulated, this kernel is some thirty times slower than the others.

@@ -9,7 +9,7 @@ The command's standard input is empty. The exit status is the command's, or 124 
 or 125 if the guest failed or its kernel warned.
 
 A guest of another architecture sees only the checkout, the build, the current folder and --share.
-On armhf, i386 and riscv64, its only programs are busybox's.
+On armhf and i386, its only programs are busybox's.
 """
 
 import argparse
