@@ -100,6 +100,7 @@ public:
             });
         if (scope.details) {
             map.identity = identify();
+            strip_suffixes(map);
             for (Image &image : map.images)
                 if (!image.is_core() && !image.is_label())
                     add_build_id(image.module);
@@ -168,6 +169,15 @@ private:
             index_.load_or_build();
             answer.name = index_.suffix_rule().apply(answer.name);
         }
+    }
+
+    // A map with details is made to name addresses, as in a snapshot or a history.
+    void strip_suffixes(KernelMap &map) {
+        if (map.images.empty() || !kernel_is_built_by_clang())
+            return;
+        chain_.attempt([&] { index_.load_or_build(); });
+        for (Image &image : map.images)
+            image = index_.suffix_rule().apply(std::move(image));
     }
 
     BackendChain chain_;

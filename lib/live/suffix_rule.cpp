@@ -11,8 +11,8 @@ namespace {
 // How its first suffix starts. Empty if it has none.
 std::string_view suffix_kind(std::string_view name) {
     // This runs for every symbol, and find_first_of() takes ten times as long.
-    const size_t at = std::min(name.find('.'), name.find('$'));
-    if (at == 0 || at == std::string_view::npos)
+    const size_t at = std::min(name.find('.', 1), name.find('$', 1));
+    if (at == std::string_view::npos)
         return {};
     return name.substr(at).starts_with(".llvm.") ? ".llvm." : name[at] == '.' ? "." : "$";
 }
@@ -32,8 +32,9 @@ SuffixRule::SuffixRule(const Image &core,
              i < table.size() && extent.contains(table.address(i)); ++i) {
             const auto [address, name, type] = table.row(i);
             const std::string_view kind = suffix_kind(name);
-            // Of several aliases, %pS prints only the first.
-            if (std::ranges::count(tried, kind) != 0 || address == table.address(i - 1))
+            // Of several aliases, %pS prints only the first. Of a label, it may print nothing.
+            if (std::ranges::count(tried, kind) != 0 || address == table.address(i - 1) ||
+                name.starts_with('.'))
                 continue;
             tried.push_back(kind);
             if (kernel_name(address) == name.substr(0, name.find(kind)))

@@ -215,7 +215,8 @@ TEST(Unprivileged, BpfCodeIsOnlyAGuessAndTakesNoReadingOfTheFile) {
         const size_t before = bytes_read();
         for (int call = 0; call < 20; ++call)
             EXPECT_EQ(resolver.resolve(program.start + 1).status, KSYMRES_STATUS_UNKNOWN);
-        EXPECT_LT(bytes_read() - before, before / 4);
+        // Both are zero if the kernel does not account for reads.
+        EXPECT_LE(bytes_read() - before, before / 4);
 
         const Resolver guessing(
             ksymres_options{.backend = KSYMRES_BACKEND_KALLSYMS, .flags = KSYMRES_OPEN_GUESS});

@@ -28,11 +28,15 @@ void expect_same(const Resolver &resolver, const Truth &truth, const Excuse &exc
     ASSERT_FALSE(truth.addresses.empty());
     std::vector<ksymres_symbol> symbols;
     size_t wrong = 0;
+    const bool is_from_file = resolver.backend() == KSYMRES_BACKEND_KALLSYMS;
     const auto compare = [&](const std::vector<std::string> &expected, unsigned format) {
         std::array<char, FIXTURE_MAX_LINE> text{};
         for (size_t i = 0; i < symbols.size() && wrong < 10; ++i) {
             ksymres_format(&symbols[i], format, text.data(), text.size());
-            if (expected[i] != text.data() && !(excused && excused(symbols[i], expected[i]))) {
+            const std::string ours = is_from_file ? without_lto_suffix(text.data()) : text.data();
+            const std::string kernels =
+                is_from_file ? without_lto_suffix(expected[i]) : expected[i];
+            if (kernels != ours && !(excused && excused(symbols[i], kernels))) {
                 ADD_FAILURE() << std::hex << symbols[i].address << ": ours " << text.data()
                               << ", the kernel's " << expected[i];
                 ++wrong;
@@ -67,7 +71,7 @@ bool differs_only_in_size(const ksymres_symbol &ours, std::string kernels) {
     if (size == std::string::npos || !(ours.flags & KSYMRES_SYMBOL_NO_SIZE))
         return false;
     kernels.erase(size, kernels.find(' ', size) - size);
-    return kernels == ksymrespp::to_string(ours);
+    return without_lto_suffix(kernels) == without_lto_suffix(ksymrespp::to_string(ours));
 }
 
 bool is_past_section_end(const ksymres_symbol &ours, const std::string &kernels) {
@@ -167,10 +171,15 @@ TEST_P(Exactness, InABpfProgram) {
 
 TEST_P(Exactness, OnJunk) {
     const int local = 0;
-    expect_same(
-        Resolver(GetParam()),
-        Truth({0, 1, 0x400000, reinterpret_cast<uintptr_t>(&local), known_addresses().heap,
-               0x8000000000000000, 0xdead000000000100, 0xffffffffff600000, ~0ULL - 1, ~0ULL}));
+    constexpr uint64_t vsyscall = 0xffffffffff600000;
+    const Excuse is_vsyscall = [&](const ksymres_symbol &ours, const std::string &) {
+        return ours.address == vsyscall && !ours.name &&
+               (GetParam() == KSYMRES_BACKEND_BPF || from_text());
+    };
+    expect_same(Resolver(GetParam()),
+                Truth({0, 1, 0x400000, reinterpret_cast<uintptr_t>(&local), known_addresses().heap,
+                       0x8000000000000000, 0xdead000000000100, vsyscall, ~0ULL - 1, ~0ULL}),
+                is_vsyscall);
 }
 
 FOR_EACH_BACKEND(Exactness);

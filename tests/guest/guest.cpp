@@ -71,6 +71,21 @@ bool procfs_gives_region_sizes() {
     return kernel_is_before(6, 4) && access("/sys/kernel/btf/vmlinux", F_OK) == 0;
 }
 
+bool can_copy_core_table() {
+    return can_copy_tables() && access("/sys/kernel/vmcoreinfo", F_OK) == 0;
+}
+
+std::string without_lto_suffix(std::string text) {
+    const size_t at = text.find(".llvm.");
+    return at == std::string::npos ? text : text.erase(at, text.find_first_of("+ ", at) - at);
+}
+
+uint64_t module_base(const std::string &name) {
+    const std::string modules = '\n' + ksr::read_file("/proc/modules", 1 << 20);
+    return std::stoull(modules.substr(modules.find(" 0x", modules.find('\n' + name + ' '))),
+                       nullptr, 16);
+}
+
 void run_in_child(const std::function<void()> &action) {
     std::fflush(stdout);
     const pid_t child = fork();

@@ -57,6 +57,15 @@ bool can_copy_tables();
 // Modules are contiguous, and BTF shows that they are.
 bool procfs_gives_region_sizes();
 
+// Whether eBPF can find the table of core symbols too, which takes VMCOREINFO.
+bool can_copy_core_table();
+
+// Without ".llvm.N". Some kernels' %pS strips it, and /proc/kallsyms does not tell which.
+std::string without_lto_suffix(std::string text);
+
+// Where /proc/modules says that its text starts.
+uint64_t module_base(const std::string &name);
+
 // What fails in the child fails the test.
 void run_in_child(const std::function<void()> &action);
 

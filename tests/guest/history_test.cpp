@@ -60,8 +60,7 @@ public:
         const std::string image = test::other_module_as(tag_);
         EXPECT_EQ(syscall(SYS_init_module, image.data(), image.size(), ""), 0) << errno;
         program_.emplace(tag_.c_str());
-        std::ifstream("/sys/module/" + module_ + "/sections/.text") >> std::hex >> text;
-        text += 0x10;
+        text = test::module_base(module_) + 0x10;
         code = program_->start + 1;
     }
     Tenant(const Tenant &) = delete;

@@ -149,6 +149,9 @@ TEST_F(Proven, ATableThatContradictsTheKernelNamesNoAddress) {
 TEST_F(Proven, AMissingCapPerfmonIsNamed) {
     if (!can_copy_tables())
         GTEST_SKIP() << "this kernel has no eBPF backend";
+#ifdef __riscv
+    GTEST_SKIP() << "with no mitigations of speculation, the verifier needs no CAP_PERFMON";
+#endif
     run_in_child([] {
         drop_capabilities(1ULL << CAP_SYS_ADMIN | 1ULL << CAP_PERFMON);
         ksymres *resolver = nullptr;

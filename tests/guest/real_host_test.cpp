@@ -51,6 +51,8 @@ protected:
 };
 
 TEST_F(RealHost, NeedsNeitherTheModuleNorKallsymsNorACache) {
+    if (!test::can_copy_core_table())
+        GTEST_SKIP() << "this kernel has no VMCOREINFO";
     ASSERT_EQ(system("modprobe xfs"), 0);
     const LoadedModule fixture = LoadedModule::fixture();
     const LoadedModule other = LoadedModule::other();
@@ -77,6 +79,8 @@ TEST_F(RealHost, NeedsNeitherTheModuleNorKallsymsNorACache) {
 }
 
 TEST_F(RealHost, NamesATrampolineAndOnlyGuessesTheInitNamesThatFtraceKeeps) {
+    if (!test::can_copy_core_table())
+        GTEST_SKIP() << "this kernel has no VMCOREINFO";
     const ksr::Fd link = test::attach_trampoline();
     if (!link)
         GTEST_SKIP() << "no trampoline can be attached here";

@@ -46,9 +46,9 @@ std::string truth_of(uint64_t address) {
     return test::kernel_text({address}, 'S').front();
 }
 
-uint64_t section_address(unsigned cycle, const std::string &section) {
+uint64_t init_text_of(unsigned cycle) {
     std::string text;
-    std::ifstream("/sys/module/" + module_of(cycle) + "/sections/" + section) >> text;
+    std::ifstream("/sys/module/" + module_of(cycle) + "/sections/.init.text") >> text;
     return std::stoull(text, nullptr, 16);
 }
 
@@ -125,8 +125,8 @@ private:
         ASSERT_EQ(syscall(SYS_init_module, image.data(), image.size(), ""), 0) << errno;
         test::BpfProgram program(tag_of(number).c_str());
         const uint64_t code = program.start + 1;
-        recent_.insert(recent_.begin(), {section_address(number, ".text") + 0x10, code,
-                                         section_address(number, ".init.text")});
+        recent_.insert(recent_.begin(),
+                       {test::module_base(module_of(number)) + 0x10, code, init_text_of(number)});
         recent_.resize(std::min(recent_.size(), probes_per_cycle * cycles_probed));
         EXPECT_TRUE(truth_of(recent_[0]).starts_with(tag_of(number) + "_function+"));
         EXPECT_NE(truth_of(code).find(tag_of(number)), std::string::npos);

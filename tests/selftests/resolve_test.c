@@ -136,8 +136,9 @@ TEST_F(device, core_address_has_its_kallsyms_name)
 	snprintf(wanted, sizeof(wanted), "%0*llx T %s\n", address_digits(),
 		 self->info.core_address - answer->offset, name);
 	ASSERT_NE(NULL, kallsyms);
+	/* Link-time optimisation can make the symbol local. */
 	while (!listed && fgets(line, sizeof(line), kallsyms))
-		listed = !strcmp(line, wanted);
+		listed = !strcasecmp(line, wanted);
 	EXPECT_TRUE(listed);
 }
 

@@ -26,7 +26,8 @@ def gaps(folder: Path, backend: str) -> str:
             if case.attrib["name"].endswith(f"/{backend}"):
                 found = {each.get("name"): each.get("value") for each in case.iter("property")}
                 return "".join(f", {found[key]} {label}" for key, label in (
-                    ("unknown", "unknown"), ("sizeless", "with no size")) if found[key] != "0")
+                    ("unknown", "unknown"), ("sizeless", "with no size"),
+                    ("suffixed", "with `.llvm.N`")) if found[key] != "0")
     return ""
 
 

@@ -68,7 +68,7 @@ TEST_P(EverySymbol, IsNamedAsTheKernelNamesItOrIsUnknown) {
     std::vector<ksymres_symbol> symbols;
     resolver.resolve(addresses, symbols);
 
-    int outside_core = 0, unknown = 0, sizeless = 0, wrong = 0;
+    int outside_core = 0, unknown = 0, sizeless = 0, suffixed = 0, wrong = 0;
     std::array<char, FIXTURE_MAX_LINE> text{};
     for (size_t i = 0; i < symbols.size() && wrong < 10; ++i) {
         const auto &[address, in_core, kernels] = questions[i];
@@ -84,6 +84,10 @@ TEST_P(EverySymbol, IsNamedAsTheKernelNamesItOrIsUnknown) {
             ++unknown;
         } else if (may_differ && without_size(kernels) == text.data()) {
             ++sizeless;
+        } else if (GetParam() == KSYMRES_BACKEND_KALLSYMS &&
+                   (kernels == without_lto_suffix(text.data()) ||
+                    (!in_core && without_size(kernels) == without_lto_suffix(text.data())))) {
+            ++suffixed;
         } else {
             ADD_FAILURE() << std::hex << address << ": ours " << text.data() << ", the kernel's "
                           << kernels;
@@ -94,6 +98,7 @@ TEST_P(EverySymbol, IsNamedAsTheKernelNamesItOrIsUnknown) {
     RecordProperty("asked", static_cast<int>(symbols.size()));
     RecordProperty("unknown", unknown);
     RecordProperty("sizeless", sizeless);
+    RecordProperty("suffixed", suffixed);
 }
 
 FOR_EACH_BACKEND(EverySymbol);
