@@ -71,8 +71,10 @@ test-matrix-new-tracers: new-tracers-suite
 $(call in_matrix,$(NATIVE_GUESTS)): test-matrix-%: guest-programs $(MATRIX_TESTS)
 	@$(call run_suites,$*,selftests symbols library)
 
-# Emulated, this kernel is too slow for all of the library's tests.
-test-matrix-debug: export GTEST_FILTER := *Exactness*:*Freshness*:StressOfInit*:RealHost*
+# Emulated, these are too slow for all of the library's tests. The symbols suite covers the core.
+$(call in_matrix,debug $(CROSS_GUESTS)): export GTEST_FILTER ?= \
+	*/Exactness.*:*/Freshness.*:*/Tables.*:StressOfInit.*:RealHost.*-*.AroundEveryCoreSymbol/*
+
 test-matrix-debug: guest-programs $(MATRIX_TESTS)
 	@$(call run_suites,debug,selftests symbols library,--timeout 14400)
 
