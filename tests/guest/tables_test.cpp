@@ -52,7 +52,7 @@ TEST_P(Tables, ListAllOfKallsymsBeforeAndAfterALoad) {
     const LoadedModule fixture = LoadedModule::fixture();
     const BpfProgram program("listed");
     expect_whole_table(resolver);
-    EXPECT_EQ(matches(resolver, "ksymres-fixture:fixture_twin*").size(), 2);
+    EXPECT_EQ(matches(resolver, "ksymres-fixture:fixture_twin").size(), 2);
     EXPECT_EQ(matches(resolver, "vmlinux:fixture_twin").size(), 0);
     EXPECT_EQ(matches(resolver, "bpf_prog_*_listed").size(), 1);
 }
