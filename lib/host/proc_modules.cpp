@@ -5,6 +5,7 @@
 #include "base/folder.hpp"
 #include "base/number.hpp"
 #include "base/words.hpp"
+#include "host/host.hpp"
 
 #include <algorithm>
 #include <sys/stat.h>
@@ -41,9 +42,16 @@ bool is_outside_regions(const Section &section) {
 ksymres_region region_by_name(std::string_view name) {
     if (name.starts_with(".text") || name.ends_with(".text") || name.starts_with(".altinstr_"))
         return KSYMRES_REGION_TEXT;
-    if (name.starts_with(".rodata") || name.starts_with(".note") || name.starts_with("__ksymtab") ||
-        name.starts_with(".orc_") || name == "__param")
+    if (name.starts_with(".rodata") || name.starts_with(".note") || name.starts_with(".orc_") ||
+        name == "__ksymtab_strings")
         return KSYMRES_REGION_RODATA;
+    // These hold pointers, so they are writable where modules are position-independent, as on s390.
+    if (name.starts_with("__ksymtab") || name == "__param") {
+        const Architecture architecture = running_target().architecture;
+        return architecture == Architecture::x86 || architecture == Architecture::arm
+                   ? KSYMRES_REGION_RODATA
+                   : KSYMRES_REGION_NONE;
+    }
     if (name == ".data..ro_after_init" || name == "__jump_table")
         return KSYMRES_REGION_RO_AFTER_INIT;
     if (name.starts_with(".data") || name.starts_with(".bss") || name.ends_with(".data") ||

@@ -154,6 +154,8 @@ TEST_P(Exactness, InTheFixtureModule) {
 }
 
 TEST_P(Exactness, InABpfProgram) {
+    if (!has_bpf_jit())
+        GTEST_SKIP() << "this kernel does not compile BPF programs";
     const Resolver resolver(GetParam());
     const BpfProgram program("exact");
     std::vector<uint64_t> addresses;

@@ -120,6 +120,8 @@ TEST_P(Freshness, ForgetsInitTextOnceItIsFreed) {
 }
 
 TEST_P(Freshness, FollowsABpfProgramThatIsReplaced) {
+    if (!has_bpf_jit())
+        GTEST_SKIP() << "this kernel does not compile BPF programs";
     const Resolver resolver(GetParam());
     const LoadedModule fixture = LoadedModule::fixture();
     BpfProgram first("first");

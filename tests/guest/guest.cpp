@@ -75,6 +75,10 @@ bool can_copy_core_table() {
     return can_copy_tables() && access("/sys/kernel/vmcoreinfo", F_OK) == 0;
 }
 
+bool has_bpf_jit() {
+    return ksr::try_read_file("/proc/sys/net/core/bpf_jit_enable") == "1\n";
+}
+
 std::string without_lto_suffix(std::string text) {
     const size_t at = text.find(".llvm.");
     return at == std::string::npos ? text : text.erase(at, text.find_first_of("+ ", at) - at);

@@ -60,6 +60,9 @@ bool procfs_gives_region_sizes();
 // Whether eBPF can find the table of core symbols too, which takes VMCOREINFO.
 bool can_copy_core_table();
 
+// An interpreted BPF program has no address of its own.
+bool has_bpf_jit();
+
 // Without ".llvm.N". Some kernels' %pS strips it, and /proc/kallsyms does not tell which.
 std::string without_lto_suffix(std::string text);
 

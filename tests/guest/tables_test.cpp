@@ -54,7 +54,7 @@ TEST_P(Tables, ListAllOfKallsymsBeforeAndAfterALoad) {
     expect_whole_table(resolver);
     EXPECT_EQ(matches(resolver, "ksymres-fixture:fixture_twin").size(), 2);
     EXPECT_EQ(matches(resolver, "vmlinux:fixture_twin").size(), 0);
-    EXPECT_EQ(matches(resolver, "bpf_prog_*_listed").size(), 1);
+    EXPECT_EQ(matches(resolver, "bpf_prog_*_listed").size(), has_bpf_jit() ? 1 : 0);
 }
 
 TEST_P(Tables, LocateTextFromTheBaseInProcModulesAndNameOtherRegions) {
