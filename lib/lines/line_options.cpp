@@ -16,14 +16,20 @@ struct BootImage {
     std::string build_id;
 };
 
-// Nothing unless the file is a vmlinuz or the like. That has no lines, but tells whose to look for.
-std::optional<BootImage> as_boot_image(const std::string &path) try {
+bool is_boot_image_file(const std::string &path) try {
     // Peeking into a pipe would lose its content.
     if (struct stat status{}; stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
-        return std::nullopt;
+        return false;
     // Input unpacks an Image.gz, but reads far more than it takes to tell a vmlinux.
-    if (is_elf(Content(std::make_shared<FileReader>(path)).read(0, SELFMAG).view) ||
-        !is_boot_image(Input(path).first_bytes()))
+    return !is_elf(Content(std::make_shared<FileReader>(path)).read(0, SELFMAG).view) &&
+           is_boot_image(Input(path).first_bytes());
+} catch (const Error &) {
+    return false; // opening it as a debug file will tell why
+}
+
+// Nothing unless the file is a vmlinuz or the like. That has no lines, but tells whose to look for.
+std::optional<BootImage> as_boot_image(const std::string &path) try {
+    if (!is_boot_image_file(path))
         return std::nullopt;
     const Symbolizer image({KSYMRES_BACKEND_VMLINUX, path});
     // With no release, the running kernel's debug file would be taken for this one's.
@@ -32,9 +38,7 @@ std::optional<BootImage> as_boot_image(const std::string &path) try {
         return std::nullopt;
     return BootImage{kernel.release, kernel.build_id ? kernel.build_id : ""};
 } catch (const Error &error) {
-    if (error.code() == ELIBACC)
-        throw Failure(exit_no_source, error.what());
-    return std::nullopt; // opening it as a debug file will tell why
+    throw Failure(error.code() == ELIBACC ? exit_no_source : exit_bad_input, error.what());
 }
 
 } // namespace

@@ -167,6 +167,12 @@ def test_a_damaged_or_foreign_file_is_refused_by_name(ksymres, saved, name):
     assert str(path) in message and cause in message
 
 
+@pytest.mark.parametrize("name", ["cut bzImage", "cut payload", "cut zImage", "cut Image"])
+def test_decode_says_what_is_wrong_with_a_boot_image(ksymres, saved, name):
+    make, cause = REFUSED[name]
+    assert cause in ksymres("decode", "--vmlinux", saved(make()), "zed+0x1", status=2).stderr
+
+
 def test_what_is_no_dump_is_refused_with_the_cause(ksymres, saved):
     for option, content, advice in (("--vmcore", compressed("gzip", b"x"), "unpacked first"),
                                     ("--vmcore", b"KDUMP   is a word", "is not a dump")):
