@@ -59,9 +59,9 @@ def perf_report() -> None:
     ours, alone = Command([*report, "--kallsyms", "sparse"]), Command(report)
     making = Command(sparse)
     race(ours, making, alone, runs=15)
-    print_times("`perf report` with the sparse file", ours.cpu, "alone", alone.cpu)
+    print_times("`perf report` on the output of `kallsyms --for`", ours.cpu, "alone", alone.cpu)
     both = Samples([sum(pair) for pair in zip(ours.cpu.values, making.cpu.values)])
-    print_times("the same, and making that file", both, "alone", alone.cpu)
+    print_times("the same, with the time of `kallsyms --for`", both, "alone", alone.cpu)
 
 
 def on_the_host(address: int) -> None:
