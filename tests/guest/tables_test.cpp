@@ -70,13 +70,18 @@ TEST_P(Tables, LocateTextFromTheBaseInProcModulesAndNameOtherRegions) {
     EXPECT_EQ(std::string(function.build_id).size(), 40);
     EXPECT_STRNE(function.build_id, resolver.kernel().build_id);
 
+    // Without KALLSYMS_ALL data has no symbols, so only the size of its region can place it.
+    const bool places_data = GetParam() == KSYMRES_BACKEND_MODULE ||
+                             GetParam() == KSYMRES_BACKEND_NETLINK || procfs_gives_region_sizes() ||
+                             !matches(reference, "vmlinux:init_task").empty();
     for (const auto &[address, region] : {std::pair(known.data, KSYMRES_REGION_DATA),
                                           {known.rodata, KSYMRES_REGION_RODATA},
                                           {known.ro_after_init, KSYMRES_REGION_RO_AFTER_INIT}}) {
         const ksymres_symbol symbol = resolver.resolve(address, KSYMRES_RESOLVE_LOCATE);
-        EXPECT_EQ(symbol.region, region);
+        EXPECT_EQ(symbol.region, places_data ? region : KSYMRES_REGION_NONE);
         EXPECT_EQ(symbol.image_offset,
-                  reference.resolve(address, KSYMRES_RESOLVE_LOCATE).image_offset);
+                  places_data ? reference.resolve(address, KSYMRES_RESOLVE_LOCATE).image_offset
+                              : 0);
     }
     EXPECT_EQ(resolver.resolve(known.core_function, KSYMRES_RESOLVE_LOCATE).image_offset,
               known.core_function - matches(reference, "vmlinux:_stext").at(0).address);
