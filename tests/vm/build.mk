@@ -72,8 +72,10 @@ $(call in_matrix,$(NATIVE_GUESTS)): test-matrix-%: guest-programs $(MATRIX_TESTS
 	@$(call run_suites,$*,selftests symbols library)
 
 # Emulated, these are too slow for all of the library's tests. The symbols suite covers the core.
-$(call in_matrix,debug $(CROSS_GUESTS)): export GTEST_FILTER ?= \
-	*/Exactness.*:*/Freshness.*:*/Tables.*:StressOfInit.*:RealHost.*-*.AroundEveryCoreSymbol/*
+MAIN_TESTS := */Exactness.*:*/Freshness.*:*/Tables.*:StressOfInit.*:RealHost.*-*.AroundEveryCoreSymbol/*
+$(call in_matrix,debug $(filter-out riscv64,$(CROSS_GUESTS))): export GTEST_FILTER ?= $(MAIN_TESTS)
+# Here xfs keeps 350,000 local labels, which %pS scans for each address.
+test-matrix-riscv64: export GTEST_FILTER ?= $(MAIN_TESTS):*.InXfs/*:RealHost.NeedsNeither*
 
 test-matrix-debug: guest-programs $(MATRIX_TESTS)
 	@$(call run_suites,debug,selftests symbols library,--timeout 14400)
