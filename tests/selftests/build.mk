@@ -3,7 +3,9 @@
 SELFTEST_NAMES := $(patsubst tests/selftests/%.c,%,$(sort $(wildcard tests/selftests/*_test.c)))
 SELFTESTS := $(addprefix $(BUILD)/selftests/,$(SELFTEST_NAMES) compat_caller)
 SELFTEST_HEADERS := $(wildcard tests/selftests/*.h) tests/selftests/fixture/fixture.h uapi/ksymres_uapi.h
-SELFTEST_CFLAGS = -std=gnu11 -O1 -D_GNU_SOURCE= -D_FILE_OFFSET_BITS=64 -Wall $(if $(WERROR),-Werror) -Iuapi
+# Without __SANE_USERSPACE_TYPES__, ppc64's __u64 is not the long long that %llx prints.
+SELFTEST_CFLAGS = -std=gnu11 -O1 -D_GNU_SOURCE= -D_FILE_OFFSET_BITS=64 -D__SANE_USERSPACE_TYPES__ -Wall \
+	$(if $(WERROR),-Werror) -Iuapi
 # -m32 alone would look for asm/ headers that only gcc-multilib provides.
 COMPAT_CC ?= $(CC) -m32 -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
