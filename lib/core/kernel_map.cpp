@@ -8,12 +8,15 @@
 namespace ksr {
 namespace {
 
+bool overlaps_core(const KernelMap &map, Range range) {
+    return !map.images.empty() && map.images.front().is_core() &&
+           std::ranges::any_of(map.images.front().extents,
+                               [&](Range each) { return each.clipped_to(range).size != 0; });
+}
+
 // Older snapshots give a module the page of each symbol that it lists, whoever holds that page.
 bool lies_in_core(const KernelMap &map, const Image &module, Range extent) {
-    const Image &core = map.images.front();
-    if (!core.is_core() || std::ranges::none_of(core.extents, [&](Range each) {
-            return each.clipped_to(extent).size != 0;
-        }))
+    if (!overlaps_core(map, extent))
         return false;
     const SymbolTable &symbols = module.symbols;
     for (size_t i = symbols.first_above(extent.start - 1);
@@ -47,8 +50,10 @@ MapFinder::MapFinder(const KernelMap &map) {
         for (const Range extent : image.extents)
             if (image.is_core() || !lies_in_core(map, image, extent))
                 places_.push_back({extent, &image, nullptr});
+    // powerpc keeps a page of kprobe slots in the core's text, whose names %pS prefers.
     for (const Span &span : map.spans)
-        places_.push_back({span.reach, nullptr, &span});
+        if (span.reach.size != 0 || !overlaps_core(map, {span.reach.start, 1}))
+            places_.push_back({span.reach, nullptr, &span});
     std::ranges::stable_sort(places_, {}, [](const Place &place) { return place.range.start; });
     // An inferred extent ends where something else begins.
     for (size_t i = 0; i < places_.size(); ++i) {

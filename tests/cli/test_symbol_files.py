@@ -242,3 +242,15 @@ def test_many_names_get_the_answers_of_each_alone(ksymres):
         together = ksymres("lookup", *names[:5], "--kallsyms", SAMPLE, *form, *names[5:], status=1)
         assert together.stdout == "".join(each.stdout for each in alone)
         assert together.stderr == "".join(each.stderr for each in alone)
+
+
+def test_a_page_of_kprobe_slots_in_the_core_hides_no_symbol(ksymres, tmp_path):
+    (tmp_path / "symbols").write_text(
+        "c000000000000000 T _stext\nc000000000054aa0 T optinsn_slot\n"
+        "c000000000064aa0 T optprobe_template_entry\nc000000000064b70 D _etext\n"
+        "c000000000054aa0 t kprobe_optinsn_page\t[__builtin__kprobes]\n")
+    addresses = "c000000000054aa0", "c000000000064aa4"
+    names = "optinsn_slot+0x0/0x10000\noptprobe_template_entry+0x4/0xd0\n"
+    assert ksymres("--kallsyms", tmp_path / "symbols", *addresses).stdout == names
+    ksymres("snapshot", "--kallsyms", tmp_path / "symbols", "-o", tmp_path / "saved")
+    assert ksymres("--snapshot", tmp_path / "saved", *addresses).stdout == names
