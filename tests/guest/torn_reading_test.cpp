@@ -87,6 +87,14 @@ TEST_F(TornReading, TakesAModuleFromTwoReadingsThatAgree) {
     });
     EXPECT_EQ(fixture_in(copy), whole);
     EXPECT_TRUE(copy.complete);
+    const auto order_of = [](const ksr::KallsymsCopy &each) {
+        std::vector<std::string> names;
+        for (const ksr::Module &module : each.map.modules({}))
+            if (module.name != FIXTURE_OTHER_MODULE)
+                names.push_back(module.name);
+        return names;
+    };
+    EXPECT_EQ(order_of(copy), order_of(copy_during({})));
 }
 
 TEST_F(TornReading, LeavesOutAModuleThatIsNeverWhole) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "live/procfs/kallsyms_copy.hpp"
 
+#include "core/kallsyms_order.hpp"
 #include "live/procfs/kallsyms_file.hpp"
 #include "saved/kallsyms/kallsyms_text.hpp"
 
@@ -53,8 +54,11 @@ private:
 };
 
 bool repeats_a_row(std::vector<Row> rows) {
-    // Lock classes take no room without lockdep, so two of one name may share an address.
-    std::erase_if(rows, [](const Row &row) { return row.name.find("__key") != row.name.npos; });
+    // Two of one name may share an address if they take no room: lock classes without lockdep, and
+    // the assembler's labels.
+    std::erase_if(rows, [](const Row &row) {
+        return row.name.find("__key") != row.name.npos || is_unlisted_name(row.name);
+    });
     std::ranges::sort(rows, {}, [](const Row &row) { return std::pair(row.address, row.name); });
     return std::ranges::adjacent_find(rows) != rows.end();
 }
@@ -89,12 +93,17 @@ public:
     bool has_listed(std::string_view module) const { return versions_.contains(module); }
     bool agree_on(std::string_view module) const { return agreed_.contains(module); }
 
-    // The latest, with the modules that are agreed on in place of its own.
+    // The latest, in its order, with the modules that are agreed on in place of its own.
     Listing agreed() const {
         Listing listing = listings_.back();
-        std::erase_if(listing.modules,
-                      [](const Group &group) { return !is_label_name(group.module); });
-        for (const auto &[module, group] : agreed_)
+        auto unplaced = agreed_;
+        std::erase_if(listing.modules, [&](const Group &group) {
+            return !is_label_name(group.module) && !agree_on(group.module);
+        });
+        for (Group &group : listing.modules)
+            if (const auto entry = unplaced.extract(group.module))
+                group = *entry.mapped();
+        for (const auto &[module, group] : unplaced)
             listing.modules.insert(listing.modules.begin(), *group);
         return listing;
     }
