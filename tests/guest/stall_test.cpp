@@ -70,6 +70,13 @@ protected:
         for (const char *needed : {"register_kretprobe", "mod_find"})
             if (std::ranges::count(lines, needed, &KallsymsLine::name) != 1)
                 GTEST_SKIP() << "this kernel has no " << needed;
+#ifdef __riscv
+        try {
+            const LoadedModule stall(fixture_file(FIXTURE_STALL_MODULE), FIXTURE_STALL_MODULE);
+        } catch (const std::exception &) {
+            GTEST_SKIP() << "this kernel refuses a probe on a function's entry";
+        }
+#endif
     }
 
 private:

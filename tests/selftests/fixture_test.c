@@ -150,6 +150,16 @@ static bool names_data(const FIXTURE_DATA(known) *self)
 	return !is_unknown(self->fd, self->at.core_data);
 }
 
+/* Some ppc64 kernels load init sections with the rest of a module, and never free them. */
+static bool keeps_init(const FIXTURE_DATA(known) *self)
+{
+	struct ksymres_module_record record;
+
+	return !find_module(self->fd, FIXTURE_MODULE, &record) &&
+	       self->at.init_text - record.regions[KSYMRES_MEM_TEXT].start <
+	       record.regions[KSYMRES_MEM_TEXT].size;
+}
+
 TEST_F_TIMEOUT(known, during_init, 300)
 {
 	struct ksymres_module_record record;
@@ -159,8 +169,8 @@ TEST_F_TIMEOUT(known, during_init, 300)
 	compare_regions(_metadata, self);
 	expect_place(_metadata, self, self->at.twins[0], "fixture_twin", KSYMRES_MEM_TEXT, 0);
 	expect_place(_metadata, self, self->at.init_text, "fixture_init_text",
-		     KSYMRES_MEM_INIT_TEXT, 0);
-	if (!names_data(self))
+		     keeps_init(self) ? KSYMRES_MEM_TEXT : KSYMRES_MEM_INIT_TEXT, 0);
+	if (!names_data(self) || keeps_init(self))
 		return;
 	expect_place(_metadata, self, self->at.init_data, "fixture_init_data",
 		     KSYMRES_MEM_INIT_DATA, 0);
@@ -180,6 +190,9 @@ TEST_F(known, init_regions_are_not_looked_up_once_init_has_returned)
 		.specifier = 's',
 		.text_size = sizeof(text),
 	};
+
+	if (keeps_init(self))
+		SKIP(return, "this kernel frees no init sections");
 
 	ASSERT_EQ(0, write_text(HOLD_LIVE, "1"));
 	ASSERT_EQ(0, write_text(HOLD_INIT, "0"));
