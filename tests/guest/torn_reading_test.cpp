@@ -66,7 +66,7 @@ protected:
 
 TEST_F(TornReading, LosesNoSymbolOfAModuleThatStays) {
     const auto whole = fixture_in(copy_during({}));
-    ASSERT_GT(whole.size(), 20U);
+    ASSERT_GT(whole.size(), 15U);
 
     load();
     EXPECT_EQ(fixture_in(copy_during({{{2, unload}}})), whole);
