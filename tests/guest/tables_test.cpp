@@ -30,6 +30,11 @@ void expect_whole_table(const Resolver &resolver) {
     std::vector<KallsymsLine> kernels = read_kallsyms();
     std::erase_if(ours, is_passing);
     std::erase_if(kernels, is_passing);
+    // The assembler ends riscv's label ".L0 " with a space, which a parser of text drops.
+    for (std::vector<KallsymsLine> *lines : {&ours, &kernels})
+        for (KallsymsLine &line : *lines)
+            if (line.name == ".L0 ")
+                line.name.pop_back();
     // The freed init functions that ftrace has kept come after the oldest module.
     const std::string oldest = ksr::read_proc_modules().back().name;
     const auto last_own =

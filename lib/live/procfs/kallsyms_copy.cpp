@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "live/procfs/kallsyms_copy.hpp"
 
-#include "core/kallsyms_order.hpp"
 #include "live/procfs/kallsyms_file.hpp"
 #include "saved/kallsyms/kallsyms_text.hpp"
 
@@ -54,11 +53,9 @@ private:
 };
 
 bool repeats_a_row(std::vector<Row> rows) {
-    // Two of one name may share an address if they take no room: lock classes without lockdep, and
-    // the assembler's labels.
-    std::erase_if(rows, [](const Row &row) {
-        return row.name.find("__key") != row.name.npos || is_unlisted_name(row.name);
-    });
+    // Lock classes take no room without lockdep, so two of one name may share an address. riscv's
+    // labels do too, but they are most of its rows, so a second reading must settle those.
+    std::erase_if(rows, [](const Row &row) { return row.name.find("__key") != row.name.npos; });
     std::ranges::sort(rows, {}, [](const Row &row) { return std::pair(row.address, row.name); });
     return std::ranges::adjacent_find(rows) != rows.end();
 }
