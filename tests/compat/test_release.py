@@ -18,6 +18,8 @@ CORRECTED = {
     "test_resolve.py::test_bad_usage[arguments9-unexpected argument 'b']":
         "annotate reads several files",
     "test_decode.py::test_what_is_no_kernel_frame_is_left_alone": "the journal's JSON is decoded",
+    "test_decode.py::test_a_pipe_is_answered_at_once_and_a_late_offset_is_reported":
+        "an open pipe's raw addresses get no name from a vmlinux without --slide",
     "test_decode.py::test_bad_usage_names_its_cause": "a gzipped log is read, not refused",
     "test_lines.py::test_libdw_is_loaded_only_for_lines_and_only_hit_files_are_opened":
         "it asks for libdw, which is no longer used",
