@@ -20,6 +20,11 @@ CORRECTED = {
     "test_decode.py::test_what_is_no_kernel_frame_is_left_alone": "the journal's JSON is decoded",
     "test_decode.py::test_a_pipe_is_answered_at_once_and_a_late_offset_is_reported":
         "an open pipe's raw addresses get no name from a vmlinux without --slide",
+    "test_decode.py::test_a_pipe_of_frames_with_no_size_is_waited_for_only_once":
+        "without --slide it waits once more, for the end of the pipe",
+    "test_log_forms.py::test_each_frame_is_looked_up_as_its_writer_meant"
+    "[arm and arm64 registers-<7>[   12.5] lr : 0x{a}-c]":
+        "a raw address in dmesg that shows no slide gets no name from a vmlinux",
     "test_decode.py::test_bad_usage_names_its_cause": "a gzipped log is read, not refused",
     "test_lines.py::test_libdw_is_loaded_only_for_lines_and_only_hit_files_are_opened":
         "it asks for libdw, which is no longer used",
