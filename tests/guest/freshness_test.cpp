@@ -108,9 +108,11 @@ TEST_P(Freshness, ForgetsInitTextOnceItIsFreed) {
     const Resolver resolver(GetParam());
     HeldFixture fixture;
     const uint64_t init_text = known_addresses().init_text;
+#ifdef __powerpc64__
     if (Resolver(KSYMRES_BACKEND_MODULE).resolve(init_text, KSYMRES_RESOLVE_LOCATE).region ==
         KSYMRES_REGION_TEXT)
         GTEST_SKIP() << "this kernel frees no init sections";
+#endif
     EXPECT_EQ(name_at(resolver, init_text), "fixture_init_text [" FIXTURE_MODULE "]");
     if (GetParam() != KSYMRES_BACKEND_KALLSYMS && can_copy_tables()) {
         EXPECT_EQ(ksymrespp::to_string(resolver.resolve(init_text)),

@@ -60,11 +60,15 @@ bool kernel_is_before(unsigned major, unsigned minor) {
     return running < std::pair(major, minor);
 }
 
-bool can_copy_tables() {
-    static const bool possible =
-        !kernel_is_before(5, 16) && access("/sys/kernel/btf/vmlinux", F_OK) == 0 &&
+bool has_kallsyms_all() {
+    static const bool lists_data =
         ksr::read_file("/proc/kallsyms", 1 << 30).find(" init_task\n") != std::string::npos;
-    return possible;
+    return lists_data;
+}
+
+bool can_copy_tables() {
+    return !kernel_is_before(5, 16) && access("/sys/kernel/btf/vmlinux", F_OK) == 0 &&
+           has_kallsyms_all();
 }
 
 bool procfs_gives_region_sizes() {

@@ -51,6 +51,9 @@ public:
 // For what a test may expect. A guest whose release lies has the truth in $KSYMRES_VM_VERSION.
 bool kernel_is_before(unsigned major, unsigned minor);
 
+// Whether the kernel names data, and not only code.
+bool has_kallsyms_all();
+
 // Whether the kernel is new enough for eBPF, and has BTF and KALLSYMS_ALL.
 bool can_copy_tables();
 

@@ -78,7 +78,7 @@ TEST_P(Tables, LocateTextFromTheBaseInProcModulesAndNameOtherRegions) {
     // Without KALLSYMS_ALL data has no symbols, so only the size of its region can place it.
     const bool places_data = GetParam() == KSYMRES_BACKEND_MODULE ||
                              GetParam() == KSYMRES_BACKEND_NETLINK || procfs_gives_region_sizes() ||
-                             !matches(reference, "vmlinux:init_task").empty();
+                             has_kallsyms_all();
     for (const auto &[address, region] : {std::pair(known.data, KSYMRES_REGION_DATA),
                                           {known.rodata, KSYMRES_REGION_RODATA},
                                           {known.ro_after_init, KSYMRES_REGION_RO_AFTER_INIT}}) {

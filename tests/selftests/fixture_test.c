@@ -153,11 +153,15 @@ static bool names_data(const FIXTURE_DATA(known) *self)
 /* Some ppc64 kernels load init sections with the rest of a module, and never free them. */
 static bool keeps_init(const FIXTURE_DATA(known) *self)
 {
+#ifdef __powerpc64__
 	struct ksymres_module_record record;
 
 	return !find_module(self->fd, FIXTURE_MODULE, &record) &&
 	       self->at.init_text - record.regions[KSYMRES_MEM_TEXT].start <
 	       record.regions[KSYMRES_MEM_TEXT].size;
+#else
+	return false;
+#endif
 }
 
 TEST_F_TIMEOUT(known, during_init, 300)
