@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""The man pages keep in step with --help and the headers."""
+"""The man pages and the docs keep in step with --help, the headers and each other."""
 
 import re
 
 from shell import BUILD, CHECKOUT, make, run
 
 PAGES = CHECKOUT / "docs/man"
+DOCS = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
 TOOL = BUILD / "bin/ksymres"
 
 
@@ -55,10 +56,29 @@ def test_every_cause_of_the_doctor_is_described():
 
 def test_make_help_lists_every_target_of_the_docs():
     listed = {line.split()[0] for line in make("-s", "help").splitlines()}
-    pages = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
-    named = {target for page in pages
+    named = {target for page in DOCS
              for target in re.findall(r"`(?:sudo )?make ([a-z][a-z-]+)[` ]", page.read_text())}
     assert named - listed == set()
+
+
+def test_every_identifier_of_the_docs_is_in_the_code():
+    identifier = r"\<(KSYMRES|ksymres)_\w+"
+    named = run("grep", "-ohE", identifier, *DOCS).split()
+    defined = run("grep", "-rohIE", "--exclude=*.md", identifier,
+                  *(CHECKOUT / folder for folder in ("lib", "tools", "uapi", "tests")))
+    assert named and set(named) - set(defined.split()) == set()
+
+
+def test_every_link_of_the_docs_has_its_target():
+    links = [(page, *link) for page in DOCS
+             for link in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text())]
+    assert links
+    for page, path, anchor in links:
+        target = page.parent / (path or page.name)
+        assert target.exists(), page
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
 def test_every_function_is_described():
