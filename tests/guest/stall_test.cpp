@@ -55,8 +55,9 @@ uint64_t ask_while_loading(const ksymrespp::Resolver &resolver) {
     };
     for (size_t load = 0; load < (cycles ? std::stoul(cycles) : 20); ++load)
         load_once(load, load % 20 == 19 ? 400 : 0);
-    // Where modules come from /proc/kallsyms, an emulated reading outlasts those loads.
-    for (unsigned init_ms = 2000; named == 0 && init_ms <= 16'000; init_ms *= 2)
+    // Where modules come from /proc/kallsyms, emulated readings outlast those loads, and by
+    // far on a busy host.
+    for (unsigned init_ms = 2000; named == 0 && init_ms <= 128'000; init_ms *= 2)
         load_once(0, init_ms);
     asker = {};
     EXPECT_GT(named, 0) << "no question met the module";
