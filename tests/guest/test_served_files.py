@@ -10,6 +10,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 import zlib
 from contextlib import contextmanager
@@ -169,9 +170,18 @@ CALLERS = ["", NOBODY, f"{NOBODY} --inh-caps=+syslog --ambient-caps=+syslog",
            "setpriv --bounding-set=-syslog", "unshare --user --map-root-user --mount"]
 
 
+@pytest.fixture(scope="module")
+def installed_ksymres():
+    """A copy whose hooks any user can load. The clone may be in a private home folder."""
+    with tempfile.TemporaryDirectory() as prefix:
+        shell(f'cd "$KSYMRES_BUILD" && cp -r --parents bin/ksymres lib/ksymres {prefix} && '
+              f"chmod -R a+rX {prefix}")
+        yield f"{prefix}/bin/ksymres"
+
+
 @one_kernel
 @pytest.mark.parametrize("level", "012")
-def test_each_opener_sees_what_the_real_file_would_show_it(level):
+def test_each_opener_sees_what_the_real_file_would_show_it(installed_ksymres, level):
     shell(f"ksymres run cat {' '.join(map(str, FILES))} >/dev/null")
     script = "; ".join(f"echo; {caller} head -qc 3000 {' '.join(map(str, FILES))}"
                        for caller in CALLERS) + "; true"
@@ -179,7 +189,7 @@ def test_each_opener_sees_what_the_real_file_would_show_it(level):
         alone = shell(script)
         assert "\n0000000000000000 " in alone.stdout
         for launcher in ("sh", f"{BUSYBOX} env -u LD_PRELOAD /bin/sh"):
-            launched = shell(f"ksymres run --stats {launcher} -c {shlex.quote(script)}")
+            launched = shell(f"{installed_ksymres} run --stats {launcher} -c {shlex.quote(script)}")
             assert launched.stdout == alone.stdout
             assert launched.stderr.startswith(alone.stderr)
             assert re.search(r"lists of functions: [1-9]\d* served", launched.stderr)
